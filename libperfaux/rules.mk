@@ -1,0 +1,62 @@
+# SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
+
+LIB_STAGES := base records perfdata record image decode snapshot window \
+	      history session
+LIB_SRCS := $(wildcard $(LIB_STAGES:%=libperfaux/%/*.c) libperfaux/decode/*/*.c)
+LIB_OBJS := $(LIB_SRCS:%.c=$(O)/%.o)
+LIB_LIBS := -lopencsd_c_api -lopencsd -lelf -lzstd -linih -pthread
+SONAME := libperfaux.so.0
+
+$(O)/libperfaux/%.o: libperfaux/%.c
+	$(call say,CC,$<)
+	$(Q)mkdir -p $(@D)
+	$(Q)$(CC) $(ALL_CPPFLAGS) -Ilibperfaux $(ALL_CFLAGS) -fPIC \
+		-fvisibility=hidden -MMD -MP -c -o $@ $<
+
+# Tests link this archive, in which the internal functions are still visible.
+$(O)/libperfaux/internal.a: $(LIB_OBJS)
+	$(Q)rm -f $@ && $(AR) rcs $@ $^
+
+# One object with only the API global, so that no name clashes with a client's.
+$(O)/libperfaux.a: $(LIB_OBJS)
+	$(call say,AR,$@)
+	$(Q)$(CC) -r -nostdlib -o $(O)/libperfaux/perfaux.o $^
+	$(Q)$(OBJCOPY) --localize-hidden $(O)/libperfaux/perfaux.o
+	$(Q)rm -f $@ && $(AR) rcs $@ $(O)/libperfaux/perfaux.o
+
+$(O)/$(SONAME): $(LIB_OBJS) abi/libperfaux.map
+	$(call say,LINK,$@)
+	$(Q)$(CC) $(ALL_CFLAGS) $(LDFLAGS) -shared -Wl,-soname,$(SONAME) \
+		-Wl,--version-script=abi/libperfaux.map -Wl,-z,defs \
+		-o $@ $(LIB_OBJS) $(LIB_LIBS)
+
+$(O)/libperfaux.so: $(O)/$(SONAME)
+	$(Q)ln -sf $(SONAME) $@
+
+EXAMPLES := $(patsubst libperfaux/%.c,$(O)/%,$(wildcard libperfaux/examples/*.c))
+
+$(O)/examples/%: libperfaux/examples/%.c $(O)/libperfaux.a
+	$(call say,LINK,$@)
+	$(Q)mkdir -p $(@D)
+	$(Q)$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^ $(LIB_LIBS)
+
+all: $(O)/libperfaux.a $(O)/libperfaux.so $(EXAMPLES)
+
+# Each tests/NAME_test.c is a CMocka program; the other files there support them.
+UNIT_SRCS := $(wildcard libperfaux/tests/*_test.c)
+UNIT_TESTS := $(UNIT_SRCS:%.c=$(O)/%)
+UNIT_SUPPORT := $(patsubst %.c,$(O)/%.o, \
+	$(filter-out $(UNIT_SRCS),$(wildcard libperfaux/tests/*.c)))
+
+$(O)/libperfaux/tests/support.a: $(UNIT_SUPPORT)
+	$(Q)mkdir -p $(@D) && rm -f $@ && $(AR) rcs $@ $^
+
+$(UNIT_TESTS): %: %.o $(O)/libperfaux/tests/support.a $(O)/libperfaux/internal.a
+	$(call say,LINK,$@)
+	$(Q)$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^ $(LIB_LIBS) -lcmocka -lz
+
+SUITES += unit
+unit: $(UNIT_TESTS)
+	$(RUN_TESTS) $^
+
+-include $(LIB_OBJS:.o=.d) $(UNIT_TESTS:=.d) $(UNIT_SUPPORT:.o=.d)
