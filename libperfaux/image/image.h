@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause */
+/*
+ * The files that code comes from: binaries, the vDSO and the kernel.
+ *
+ * An image lasts as long as its store, and is loaded at first use. Any thread
+ * may call image_code() and image_path(); the rest is for the session's own.
+ */
+#ifndef IMAGE_IMAGE_H
+#define IMAGE_IMAGE_H
+
+#include "records/record.h"
+
+struct image;
+struct image_store;
+
+/* @opts gives .symfs and .buildid_dir, and outlives the store, as @env does. */
+struct image_store *image_store_new(const struct env *env,
+				    const struct perfaux_opts *opts);
+void image_store_free(struct image_store *store);
+
+/*
+ * The image behind a mapping, whether or not its file is there. One path and
+ * build ID give one image. NULL only when memory runs out.
+ */
+struct image *image_get(struct image_store *store,
+			const struct record_mmap *mmap);
+
+/* As recorded. */
+const char *image_path(const struct image *image);
+
+/*
+ * Finds the code at @addr, in a mapping of @image that puts file offset @offset
+ * at @start. The caller cuts @code to the mapping; its id stands for all of it,
+ * and has CODE_ID_LIBRARY set, with the low 32 bits clear.
+ *
+ * Returns PERFAUX_OK, PERFAUX_NO_BINARY, PERFAUX_WRONG_BINARY, PERFAUX_NO_CODE
+ * for anonymous memory or an address outside the file, or -ENOMEM. Kernel code
+ * comes only from the running kernel's text, never from a vmlinux or a .ko.
+ */
+int image_code(struct image *image, uint64_t start, uint64_t offset,
+	       uint64_t addr, struct perfaux_code *code);
+
+/* Fills in the rest of @location, given its three .map_ fields. */
+void image_locate(struct image *image, uint64_t addr,
+		  struct perfaux_location *location);
+
+#endif

@@ -1,0 +1,62 @@
+/* SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause */
+/* What is known of a recording as a whole: its events and its trace units. */
+#ifndef RECORDS_ENV_H
+#define RECORDS_ENV_H
+
+#include "base/base.h"
+#include "base/table.h"
+#include "base/vec.h"
+#include "records/perf_abi.h"
+
+struct event {
+	struct perf_attr attr; /* zero beyond what the recording gave */
+	char *name; /* never NULL; lasts as long as the env */
+	VEC(uint64_t) ids;
+};
+
+enum trace_kind {
+	TRACE_NONE,
+	TRACE_CORESIGHT,
+	TRACE_FOREIGN, /* named by env.trace_name */
+};
+
+struct cpu_unit {
+	uint32_t cpu;
+	struct perfaux_unit regs; /* .trctraceidr follows hardware-ID records */
+	bool etm3; /* so not decodable */
+	bool virtual_time; /* its timestamps come from the kernel's counter */
+};
+
+struct build_id {
+	uint8_t size; /* 0 if unknown */
+	uint8_t bytes[20];
+};
+
+struct named_build_id {
+	char *path;
+	struct build_id id;
+};
+
+/* From counter ticks to perf's clock, as in struct perf_event_mmap_page. */
+struct time_conv {
+	bool valid, is_short;
+	uint64_t shift, mult, zero, cycles, mask;
+};
+
+/* A pipe reveals these as it goes, but before the records that need them. */
+struct env {
+	VEC(struct event *) events;
+	struct table events_by_id;
+	enum trace_kind trace;
+	const char *trace_name; /* such as "Intel PT" */
+	uint32_t trace_pmu; /* the attr.type of the event that traces */
+	VEC(struct cpu_unit) units;
+	struct time_conv time_conv;
+	VEC(struct named_build_id) build_ids;
+	char *kcore_dir; /* the saved kernel text, or NULL */
+	bool live; /* the recording is being made, on this machine */
+};
+
+void env_free(struct env *env);
+
+#endif

@@ -1,0 +1,72 @@
+/* SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause */
+/* One perf record, parsed. It points into memory that its source owns. */
+#ifndef RECORDS_RECORD_H
+#define RECORDS_RECORD_H
+
+#include "records/env.h"
+
+struct record_sample {
+	uint64_t ip, period;
+	const uint64_t *callchain; /* as recorded, with context markers */
+	size_t nr_callchain;
+	const struct perf_branch *branches;
+	size_t nr_branches;
+	const uint8_t *aux; /* the window */
+	size_t aux_size;
+};
+
+/* PERF_RECORD_MMAP and PERF_RECORD_MMAP2 */
+struct record_mmap {
+	uint32_t pid, tid;
+	uint64_t start, size, offset;
+	const char *path;
+	struct build_id build_id;
+	bool executable, kernel;
+};
+
+struct record_comm {
+	uint32_t pid, tid;
+	const char *name;
+	bool exec;
+};
+
+/* PERF_RECORD_FORK and PERF_RECORD_EXIT */
+struct record_task {
+	uint32_t pid, ppid, tid, ptid;
+};
+
+/* PERF_RECORD_AUX: the kernel has published this stretch of trace. */
+struct record_aux {
+	uint64_t offset, size, flags;
+};
+
+/* PERF_RECORD_AUXTRACE: the bytes. The record's .cpu or .tid names the buffer. */
+struct record_trace {
+	uint64_t offset, size;
+	const uint8_t *bytes;
+};
+
+struct record {
+	const struct perf_event_header *header; /* the record as it is stored */
+	uint32_t type;
+	const struct event *event; /* NULL if it does not say */
+	/* From the sample or its trailer; else PERFAUX_NONE, and time 0. */
+	uint32_t pid, tid, cpu;
+	uint64_t time;
+	union {
+		struct record_sample sample;
+		struct record_mmap mmap;
+		struct record_comm comm;
+		struct record_task task;
+		struct record_aux aux;
+		struct record_trace trace;
+		uint64_t lost; /* PERF_RECORD_LOST and PERF_RECORD_LOST_SAMPLES */
+	};
+};
+
+/* Parses a whole, 8-byte aligned record. Leaves .trace.bytes NULL. */
+int record_parse(struct record *record, const struct env *env,
+		 const struct perf_event_header *header,
+		 struct perfaux_error *err);
+
+#endif

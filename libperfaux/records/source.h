@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause */
+/* A file and a live recording look the same: a source of records. */
+#ifndef RECORDS_SOURCE_H
+#define RECORDS_SOURCE_H
+
+#include "records/record.h"
+
+struct source;
+
+struct source_ops {
+	/*
+	 * Returns 1 with a record that lasts until the next call, 0 at the end,
+	 * -EAGAIN if a live source has none yet, or an error.
+	 *
+	 * Records come in time order, as perf would process them. Trace bytes
+	 * have no time: they come in their buffer's order, as soon as they are
+	 * read, and a large record may come in several pieces.
+	 */
+	int (*next)(struct source *source, struct record *record,
+		    struct perfaux_error *err);
+	/* NULL for a file. */
+	int (*stop)(struct source *source, struct perfaux_error *err);
+	/* Frees the source, even if it fails. */
+	int (*close)(struct source *source, struct perfaux_error *err);
+};
+
+struct source {
+	const struct source_ops *ops;
+	struct env env;
+	int fd; /* for perfaux_fd() */
+	/* The source keeps all but .samples and .with_history. */
+	struct perfaux_account account;
+};
+
+#endif

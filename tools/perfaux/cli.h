@@ -1,0 +1,56 @@
+/* SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause */
+/* What the subcommands share. */
+#ifndef CLI_H
+#define CLI_H
+
+#include <getopt.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <perfaux.h>
+
+#define ARRAY_SIZE(a) (sizeof(a) / sizeof((a)[0]))
+
+enum {
+	EXIT_ERROR = 1,
+	EXIT_USAGE = 2,
+	EXIT_NO_HISTORY = 3, /* it was asked for, and none could be made */
+};
+
+struct command {
+	const char *name;
+	const char *summary; /* one line */
+	const char *usage; /* the text of --help */
+	int (*run)(int argc, char **argv);
+};
+
+/* Prints "perfaux: " and a line on stderr. Control characters are escaped. */
+__attribute__((format(printf, 1, 2))) void say(const char *fmt, ...);
+/* Says it and exits with EXIT_ERROR. */
+__attribute__((format(printf, 1, 2), noreturn)) void die(const char *fmt, ...);
+/* Says it, points to --help and exits with EXIT_USAGE. */
+__attribute__((format(printf, 1, 2), noreturn)) void die_usage(const char *fmt,
+							       ...);
+/* A perfaux_log_fn that calls say(). */
+void say_note(void *arg, const char *message);
+/* Gives back @ptr, or dies if an allocation made it NULL. */
+void *must(void *ptr);
+
+/*
+ * Writes a name from a recording so that it stays text. Control characters,
+ * bytes that are not UTF-8 and those in @also become \xNN.
+ */
+void put_text(FILE *out, const char *text, const char *also);
+
+/*
+ * getopt_long() that handles -h and --help, and dies on a bad option. Begin
+ * @short_options with ":", or with "+:" to stop at the first operand.
+ */
+int next_option(int argc, char **argv, const char *short_options,
+		const struct option *long_options);
+/* Dies if operands are left. */
+void no_operands(int argc, char **argv);
+/* A decimal number in the given range, or dies naming @option. */
+uint64_t parse_number(const char *option, const char *text, uint64_t min,
+		      uint64_t max);
+
+#endif

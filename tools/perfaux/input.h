@@ -1,0 +1,66 @@
+/* SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause */
+/* The options, sample loop and account of the commands that read a recording. */
+#ifndef INPUT_H
+#define INPUT_H
+
+#include "cli.h"
+
+struct input {
+	const char *path;
+	struct perfaux_opts opts;
+	bool history_wanted; /* set by --itrace, or by a command that needs it */
+	struct perfaux *pa;
+	double progress_at; /* when to show progress next; 0 for never */
+	bool progress_shown;
+};
+
+enum {
+	OPT_SYMFS = 0x100,
+	OPT_BUILDID_DIR,
+	OPT_DECODER,
+	OPT_ITRACE,
+	OPT_NO_ITRACE,
+	OPT_IGNORE_RECORDED,
+	OPT_COMMAND, /* a command's own long options start here */
+};
+
+/* clang-format off */
+#define INPUT_SHORT_OPTIONS ":i:j:"
+#define INPUT_OPTIONS							\
+	{ "input", required_argument, NULL, 'i' },			\
+	{ "jobs", required_argument, NULL, 'j' },			\
+	{ "symfs", required_argument, NULL, OPT_SYMFS },		\
+	{ "buildid-dir", required_argument, NULL, OPT_BUILDID_DIR },	\
+	{ "decoder", required_argument, NULL, OPT_DECODER }
+#define ITRACE_OPTIONS							\
+	{ "itrace", optional_argument, NULL, OPT_ITRACE },		\
+	{ "no-itrace", no_argument, NULL, OPT_NO_ITRACE },		\
+	{ "ignore-recorded", no_argument, NULL, OPT_IGNORE_RECORDED }
+
+#define INPUT_USAGE							\
+"  -i, --input FILE       what to read, or - for a pipe (default perf.data)\n" \
+"      --symfs DIR        look for binaries under DIR\n"		\
+"      --buildid-dir DIR  perf's build-ID cache (default ~/.debug)\n"	\
+"      --decoder NAME     auto (default), native or opencsd\n"		\
+"  -j, --jobs N           decode on N threads (default: one for each core)\n"
+#define ITRACE_USAGE							\
+"      --itrace=OPTS      G[n]: a callchain of n; L[n]: n branches (G16L64)\n" \
+"      --no-itrace        do not decode the trace\n"			\
+"      --ignore-recorded  reconstruct even the stacks that a sample has\n"
+/* clang-format on */
+
+void input_init(struct input *in);
+/* Takes one of the options above, with optarg. */
+void input_option(struct input *in, int option);
+
+/* These die on an error. */
+void input_open(struct input *in);
+/* NULL at the end. Shows progress if stderr is a terminal and stdout is not. */
+const struct perfaux_sample *input_next(struct input *in);
+
+/* Writes the account of the run, each line after @prefix. */
+void input_account(const struct input *in, FILE *out, const char *prefix);
+/* Gives the account on stderr, closes, and returns the exit status. */
+int input_close(struct input *in);
+
+#endif
