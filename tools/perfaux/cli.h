@@ -23,6 +23,10 @@ struct command {
 	int (*run)(int argc, char **argv);
 };
 
+extern const struct command record_command, script_command, report_command,
+	inject_command, profile_command, ranges_command, doctor_command;
+extern const struct command *running;
+
 /* Prints "perfaux: " and a line on stderr. Control characters are escaped. */
 __attribute__((format(printf, 1, 2))) void say(const char *fmt, ...);
 /* Says it and exits with EXIT_ERROR. */

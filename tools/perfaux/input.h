@@ -12,6 +12,7 @@ struct input {
 	struct perfaux *pa;
 	double progress_at; /* when to show progress next; 0 for never */
 	bool progress_shown;
+	bool traced; /* a sample, perhaps a synthetic one, has had history */
 };
 
 enum {

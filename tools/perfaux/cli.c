@@ -1,0 +1,149 @@
+// SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
+#include <ctype.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+#include "cli.h"
+
+const struct command *running;
+
+/* The length of the printable UTF-8 character at @s, or 0. */
+static size_t printable(const unsigned char *s)
+{
+	static const uint32_t least[] = { [2] = 0xa0, 0x800, 0x10000 };
+	size_t len = 2 + (*s >= 0xe0) + (*s >= 0xf0);
+	uint32_t c = *s & (0xff >> (len + 1));
+
+	if (*s < 0x80)
+		return *s >= ' ' && *s != 0x7f;
+	if (*s < 0xc0 || *s > 0xf4)
+		return 0;
+	for (size_t i = 1; i < len; i++) {
+		if ((s[i] & 0xc0) != 0x80)
+			return 0;
+		c = c << 6 | (s[i] & 0x3f);
+	}
+	if (c < least[len] || c > 0x10ffff || (c >= 0xd800 && c <= 0xdfff))
+		return 0;
+	/* Line separators, and the marks that reorder the text around them. */
+	if ((c >= 0x2028 && c <= 0x202e) || (c >= 0x2066 && c <= 0x2069))
+		return 0;
+	return len;
+}
+
+void put_text(FILE *out, const char *text, const char *also)
+{
+	const char *plain = text;
+
+	while (*text) {
+		size_t len = printable((const unsigned char *)text);
+
+		if (len && !(also && strchr(also, *text))) {
+			text += len;
+			continue;
+		}
+		fwrite(plain, 1, text - plain, out);
+		fprintf(out, "\\x%02x", (unsigned char)*text);
+		plain = ++text;
+	}
+	fwrite(plain, 1, text - plain, out);
+}
+
+__attribute__((format(printf, 1, 0))) static void vsay(const char *fmt,
+						       va_list args)
+{
+	char message[2048];
+
+	vsnprintf(message, sizeof(message), fmt, args);
+	fputs("perfaux: ", stderr);
+	put_text(stderr, message, NULL);
+	fputc('\n', stderr);
+}
+
+void say(const char *fmt, ...)
+{
+	va_list args;
+
+	va_start(args, fmt);
+	vsay(fmt, args);
+	va_end(args);
+}
+
+void die(const char *fmt, ...)
+{
+	va_list args;
+
+	fflush(stdout);
+	va_start(args, fmt);
+	vsay(fmt, args);
+	va_end(args);
+	exit(EXIT_ERROR);
+}
+
+void die_usage(const char *fmt, ...)
+{
+	va_list args;
+
+	va_start(args, fmt);
+	vsay(fmt, args);
+	va_end(args);
+	fprintf(stderr, "Try 'perfaux %s%s--help'.\n",
+		running ? running->name : "", running ? " " : "");
+	exit(EXIT_USAGE);
+}
+
+void say_note(void *arg, const char *message)
+{
+	(void)arg;
+	say("%s", message);
+}
+
+void *must(void *ptr)
+{
+	if (!ptr)
+		die("out of memory");
+	return ptr;
+}
+
+int next_option(int argc, char **argv, const char *short_options,
+		const struct option *long_options)
+{
+	int option = getopt_long(argc, argv, short_options, long_options, NULL);
+	const char *word = argv[optind - 1];
+
+	if (option == ':')
+		die_usage("%s needs a value", word);
+	if (option != '?')
+		return option;
+	if (optopt == 'h' || !strcmp(word, "--help")) {
+		fputs(running->usage, stdout);
+		exit(0);
+	}
+	if (optopt > 0 && optopt < 0x80 && strncmp(word, "--", 2) != 0)
+		die_usage("unknown option -%c", optopt);
+	die_usage("unknown option %s", word);
+}
+
+void no_operands(int argc, char **argv)
+{
+	if (optind < argc)
+		die_usage("unexpected argument '%s'", argv[optind]);
+}
+
+uint64_t parse_number(const char *option, const char *text, uint64_t min,
+		      uint64_t max)
+{
+	uint64_t value;
+	char *end;
+
+	errno = 0;
+	value = strtoull(text, &end, 10);
+	if (!isdigit((unsigned char)*text) || *end || errno || value < min ||
+	    value > max)
+		die_usage("%s takes a number from %" PRIu64 " to %" PRIu64
+			  ", not '%s'",
+			  option, min, max, text);
+	return value;
+}

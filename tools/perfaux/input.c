@@ -1,0 +1,251 @@
+// SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
+#include <ctype.h>
+#include <inttypes.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+#include "input.h"
+
+#define MAX_DEPTH 1024
+#define MAX_JOBS 256
+#define PROGRESS_SECONDS 0.5
+
+static uint32_t usable_cores(void)
+{
+	cpu_set_t set;
+
+	if (sched_getaffinity(0, sizeof(set), &set))
+		return 1;
+	return CPU_COUNT(&set) < MAX_JOBS ? CPU_COUNT(&set) : MAX_JOBS;
+}
+
+void input_init(struct input *in)
+{
+	*in = (struct input){
+		.path = "perf.data",
+		.opts.size = sizeof(in->opts),
+		.opts.threads = usable_cores(),
+		.opts.log = say_note,
+	};
+}
+
+static void parse_itrace(struct perfaux_opts *opts, const char *text)
+{
+	const uint32_t neither = PERFAUX_F_NO_CALLCHAIN | PERFAUX_F_NO_BRANCHES;
+
+	if (!text || !*text) {
+		opts->flags &= ~neither;
+		return;
+	}
+	opts->flags |= neither;
+	for (const char *at = text; *at;) {
+		char letter = *at++, digits[16];
+		int len = strspn(at, "0123456789");
+		uint32_t depth = 0;
+
+		if (letter == ',' || letter == ' ')
+			continue;
+		if (letter != 'G' && letter != 'L')
+			die_usage(
+				"--itrace=%s: only G (callchain) and L (branch stack) are supported, as in --itrace=G16L64",
+				text);
+		snprintf(digits, sizeof(digits), "%.*s", len, at);
+		at += len;
+		if (len)
+			depth = parse_number(letter == 'G' ? "--itrace=G" :
+							     "--itrace=L",
+					     digits, 1, MAX_DEPTH);
+		if (letter == 'G') {
+			opts->flags &= ~PERFAUX_F_NO_CALLCHAIN;
+			opts->max_callchain = depth;
+		} else {
+			opts->flags &= ~PERFAUX_F_NO_BRANCHES;
+			opts->max_branches = depth;
+		}
+	}
+}
+
+static uint32_t parse_decoder(const char *name)
+{
+	static const char *const names[] = {
+		[PERFAUX_BACKEND_AUTO] = "auto",
+		[PERFAUX_BACKEND_NATIVE] = "native",
+		[PERFAUX_BACKEND_OPENCSD] = "opencsd",
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		if (!strcmp(name, names[i]))
+			return i;
+	}
+	die_usage("--decoder takes auto, native or opencsd, not '%s'", name);
+}
+
+void input_option(struct input *in, int option)
+{
+	switch (option) {
+	case 'i':
+		in->path = optarg;
+		break;
+	case 'j':
+		in->opts.threads = parse_number("-j", optarg, 1, MAX_JOBS);
+		break;
+	case OPT_SYMFS:
+		in->opts.symfs = optarg;
+		break;
+	case OPT_BUILDID_DIR:
+		in->opts.buildid_dir = optarg;
+		break;
+	case OPT_DECODER:
+		in->opts.backend = parse_decoder(optarg);
+		break;
+	case OPT_ITRACE:
+		parse_itrace(&in->opts, optarg);
+		in->history_wanted = true;
+		break;
+	case OPT_NO_ITRACE:
+		in->opts.flags |= PERFAUX_F_NO_CALLCHAIN |
+				  PERFAUX_F_NO_BRANCHES;
+		in->history_wanted = false;
+		break;
+	case OPT_IGNORE_RECORDED:
+		in->opts.flags |= PERFAUX_F_IGNORE_RECORDED;
+		break;
+	default:
+		die_usage("unknown option");
+	}
+}
+
+static double now(void)
+{
+	struct timespec ts;
+
+	clock_gettime(CLOCK_MONOTONIC_COARSE, &ts);
+	return ts.tv_sec + ts.tv_nsec / 1e9;
+}
+
+void input_open(struct input *in)
+{
+	struct perfaux_error err;
+
+	in->pa = perfaux_open(in->path, &in->opts, &err);
+	if (!in->pa)
+		die("%s", err.message);
+	if (isatty(STDERR_FILENO) && !isatty(STDOUT_FILENO))
+		in->progress_at = now() + PROGRESS_SECONDS;
+}
+
+/* The cursor goes back to the margin, so that a message overwrites the line. */
+static void show_progress(struct input *in)
+{
+	const struct perfaux_account *account = perfaux_account(in->pa);
+
+	fprintf(stderr, "\033[K%" PRIu64 " samples, %" PRIu64 " MiB",
+		account->samples, account->bytes_read >> 20);
+	if (account->bytes_total)
+		fprintf(stderr, " (%.0f%%)",
+			100.0 * account->bytes_read / account->bytes_total);
+	fputc('\r', stderr);
+	in->progress_at = now() + PROGRESS_SECONDS;
+	in->progress_shown = true;
+}
+
+const struct perfaux_sample *input_next(struct input *in)
+{
+	const struct perfaux_sample *sample = NULL;
+	struct perfaux_error err;
+	int ret = perfaux_next(in->pa, &sample, &err);
+
+	if (ret > 0) {
+		in->traced |= sample->status == PERFAUX_OK;
+		if (in->progress_at && now() > in->progress_at)
+			show_progress(in);
+		return sample;
+	}
+	if (in->progress_shown)
+		fputs("\033[K", stderr);
+	if (ret < 0)
+		die("%s", err.message);
+	return NULL;
+}
+
+static void put_loss(FILE *out, const char *prefix, uint64_t count,
+		     const char *what, const struct perfaux_loss *loss)
+{
+	if (!count)
+		return;
+	fprintf(out, "%s  %" PRIu64 " %s: %s", prefix, count, what,
+		perfaux_status_text(loss->status));
+	if (loss->detail) {
+		fputs(": ", out);
+		put_text(out, loss->detail, NULL);
+	}
+	fputc('\n', out);
+}
+
+static bool decodes(const struct input *in)
+{
+	return ~in->opts.flags &
+	       (PERFAUX_F_NO_CALLCHAIN | PERFAUX_F_NO_BRANCHES);
+}
+
+void input_account(const struct input *in, FILE *out, const char *prefix)
+{
+	const struct perfaux_account *account = perfaux_account(in->pa);
+	const struct perfaux_loss *loss;
+	bool lacks_binary = false;
+
+	fprintf(out, "%s%" PRIu64 " sample%s", prefix, account->samples,
+		account->samples == 1 ? "" : "s");
+	if (decodes(in))
+		fprintf(out, ", %" PRIu64 " with history from trace",
+			account->with_history);
+	if (account->lost)
+		fprintf(out, "; %" PRIu64 " lost", account->lost);
+	if (account->throttled)
+		fprintf(out, "; throttled %" PRIu64 " times",
+			account->throttled);
+	fputc('\n', out);
+	for (size_t i = 0; (loss = perfaux_loss(in->pa, i)); i++) {
+		put_loss(out, prefix, loss->without_history, "without", loss);
+		put_loss(out, prefix, loss->cut_short, "cut short", loss);
+		lacks_binary |= loss->status == PERFAUX_NO_BINARY ||
+				loss->status == PERFAUX_WRONG_BINARY;
+	}
+	if (lacks_binary)
+		fprintf(out,
+			"%sName a copy of the recorded machine's files with --symfs or --buildid-dir.\n",
+			prefix);
+}
+
+/* Trace in the file asks for history as much as --itrace does. */
+static bool history_failed(const struct input *in)
+{
+	const struct perfaux_account *account = perfaux_account(in->pa);
+	const struct perfaux_loss *loss;
+
+	if (!decodes(in) || account->with_history ||
+	    (!in->history_wanted && account->mode == PERFAUX_MODE_NONE))
+		return false;
+	if (!account->samples)
+		return !in->traced;
+	for (size_t i = 0; (loss = perfaux_loss(in->pa, i)); i++) {
+		if (loss->status != PERFAUX_NOT_DECODED)
+			return !in->traced;
+	}
+	return false;
+}
+
+int input_close(struct input *in)
+{
+	bool failed = history_failed(in);
+	struct perfaux_error err;
+
+	fflush(stdout);
+	input_account(in, stderr, "perfaux: ");
+	if (perfaux_close(in->pa, &err))
+		die("%s", err.message);
+	in->pa = NULL;
+	return failed ? EXIT_NO_HISTORY : 0;
+}

@@ -1,0 +1,67 @@
+// SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
+/* The perfaux command: picks a subcommand and runs it. */
+#include <errno.h>
+#include <string.h>
+#include "cli.h"
+
+static const struct command *const commands[] = {
+	/* record */
+
+	/* script */
+
+	/* report */
+
+	/* inject */
+
+	/* profile */
+
+	/* ranges */
+
+	/* doctor */
+
+	NULL,
+};
+
+static void usage(FILE *out)
+{
+	fputs("usage: perfaux COMMAND [OPTIONS]\n\n", out);
+	for (size_t i = 0; commands[i]; i++)
+		fprintf(out, "  %-9s%s\n", commands[i]->name,
+			commands[i]->summary);
+	fputs("\n'perfaux COMMAND --help' lists a command's options.\n", out);
+}
+
+static int run(int argc, char **argv)
+{
+	if (!strcmp(argv[0], "--version") || !strcmp(argv[0], "version")) {
+		printf("perfaux %s\n", perfaux_version());
+		return 0;
+	}
+	if (!strcmp(argv[0], "--help") || !strcmp(argv[0], "-h") ||
+	    !strcmp(argv[0], "help")) {
+		usage(stdout);
+		return 0;
+	}
+	for (size_t i = 0; commands[i]; i++) {
+		if (!strcmp(argv[0], commands[i]->name)) {
+			running = commands[i];
+			return running->run(argc, argv);
+		}
+	}
+	die_usage("no such command: %s", argv[0]);
+}
+
+int main(int argc, char **argv)
+{
+	int status;
+
+	if (argc < 2) {
+		usage(stderr);
+		return EXIT_USAGE;
+	}
+	status = run(argc - 1, argv + 1);
+	/* A reader that has seen enough is no error, even without SIGPIPE. */
+	if ((fflush(stdout) || ferror(stdout)) && errno != EPIPE)
+		die("standard output: %s", strerror(errno));
+	return status;
+}
