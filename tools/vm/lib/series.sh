@@ -1,0 +1,126 @@
+# SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
+# shellcheck shell=bash disable=SC2034,SC2154
+#
+# A series as this repository stores it: patches that edit the upstream
+# project's own files, and a map of the plain files that we add. A patch names
+# the plain files that it adds, or completes, in "Plain-file:" lines below its
+# message.
+
+# Plain file in this repository, by its path in the upstream tree.
+declare -A plain
+# The same for mapped folders, with their trailing slashes.
+declare -A plain_folder
+
+# load_series linux|qemu|perf sets upstream, series_dir, patches and the above.
+load_series()
+{
+	case $1 in
+	linux) upstream=linux series_dir=kernel ;;
+	perf) upstream=linux series_dir=tools/perf ;;
+	qemu) upstream=qemu series_dir=tools/vm/qemu ;;
+	*) die "no series '$1': there are linux, qemu and perf" ;;
+	esac
+	patches=("$top/$series_dir"/patches/*.patch)
+	plain=() plain_folder=()
+	[ ! -f "$top/$series_dir/files.map" ] || load_map "$series_dir/files.map"
+}
+
+load_map()
+{
+	local ours theirs extra file skip left_out=()
+
+	mapfile -t left_out < <(sed -n 's/^!\([^[:space:]#]*\).*/\1/p' "$top/$1")
+	while read -r ours theirs extra; do
+		[[ $ours && $ours != '!'* ]] || continue
+		[[ $theirs && ! $extra && /$theirs/ != */../* ]] ||
+			die "$1: expected two paths: $ours $theirs $extra"
+		if [[ $ours != */ && $theirs != */ ]]; then
+			plain[$theirs]=$ours
+			continue
+		fi
+		[[ $ours == */ && $theirs == */ ]] ||
+			die "$1: a folder needs a / on both sides: $ours $theirs"
+		plain_folder[$theirs]=$ours
+		[ -d "$top/$ours" ] || continue
+		while read -r file; do
+			for skip in "${left_out[@]}"; do
+				[[ $ours$file/ != "${skip%/}"/* ]] || continue 2
+			done
+			plain[$theirs$file]=$ours$file
+		done < <(find "$top/$ours" -xtype f ! -name rules.mk \
+			! -name '*~' ! -name '.*.sw?' -printf '%P\n')
+	done < <(sed 's/#.*//' "$top/$1" && echo)
+}
+
+# Print the upstream paths of the plain files.
+plain_files()
+{
+	((!${#plain[@]})) || printf '%s\n' "${!plain[@]}" | sort
+}
+
+# plain_files_of PATCH: print the plain files that it adds.
+plain_files_of()
+{
+	sed -n '/^---$/,/^diff --git /s/^Plain-file: //p' "$1"
+}
+
+# edited_files PATCH...: print the files that their diffs name.
+edited_files()
+{
+	(($#)) || return 0
+	sed -nE 's,^(--- a|\+\+\+ b)/([^\t]*).*,\2,p
+		 s,^diff --git a/(.*) b/.*,\1,p' "$@" | sort -u
+}
+
+# copy_edited_files FOLDER PATCH...: copy from $src what the patches need.
+copy_edited_files()
+{
+	local folder=$1 file present=()
+
+	shift
+	mkdir -p "$folder"
+	while read -r file; do
+		[ ! -f "$src/$file" ] || present+=("$file")
+	done < <(edited_files "$@")
+	((!${#present[@]})) ||
+		(cd "$src" && cp --parents -t "$folder" "${present[@]}")
+}
+
+# apply_patches FOLDER [OPTION] PATCH...: apply them, whether or not FOLDER is
+# in a git tree.
+apply_patches()
+{
+	local folder=$1
+
+	shift
+	(($#)) || return 0
+	GIT_DIR=/dev/null git -C "$folder" apply --allow-empty \
+		--whitespace=nowarn "$@"
+}
+
+# copy_plain_files FOLDER PATH...: put these plain files into an upstream tree.
+copy_plain_files()
+{
+	local folder=$1 file
+
+	shift
+	for file; do
+		[ -f "$top/${plain[$file]}" ] ||
+			die "$series_dir/files.map: no file ${plain[$file]}"
+		[[ $file != */* || -d $folder/${file%/*} ]] ||
+			mkdir -p "$folder/${file%/*}"
+		cp --remove-destination "$top/${plain[$file]}" "$folder/$file"
+	done
+}
+
+# A foreign tree counts as patched once it holds any of our plain files.
+source_is_patched()
+{
+	local file
+
+	[ -n "$src_listing" ] || return 1
+	for file in "${!plain[@]}"; do
+		[ ! -e "$src/$file" ] || return 0
+	done
+	return 1
+}
