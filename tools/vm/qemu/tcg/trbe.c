@@ -1,0 +1,395 @@
+/*
+ * Arm Trace Buffer Extension (FEAT_TRBE)
+ *
+ * Writes the trace unit's bytes to a virtually addressed buffer.  Triggers,
+ * physical addressing and the EL3 controls are not implemented.
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later
+ */
+
+#include "qemu/osdep.h"
+#include "qemu/log.h"
+#include "qemu/main-loop.h"
+#include "qemu/units.h"
+#include "cpu.h"
+#include "internals.h"
+#include "cpregs.h"
+#include "hw/irq.h"
+#include "trbe.h"
+
+FIELD(TRBLIMITR, E, 0, 1)
+FIELD(TRBLIMITR, FM, 1, 2)
+FIELD(TRBLIMITR, TM, 3, 2)
+FIELD(TRBLIMITR, NVM, 5, 1)
+FIELD(TRBLIMITR, LIMIT, 12, 52)
+
+FIELD(TRBBASER, BASE, 12, 52)
+
+FIELD(TRBSR, MSS, 0, 16)
+FIELD(TRBSR, S, 17, 1)
+FIELD(TRBSR, EA, 18, 1)
+FIELD(TRBSR, WRAP, 20, 1)
+FIELD(TRBSR, TRG, 21, 1)
+FIELD(TRBSR, IRQ, 22, 1)
+FIELD(TRBSR, EC, 26, 6)
+
+FIELD(TRBIDR, ALIGN, 0, 4)
+FIELD(TRBIDR, P, 4, 1)
+FIELD(TRBIDR, F, 5, 1)
+
+FIELD(MDCR_EL2, E2TB, 24, 2)
+
+enum { FM_FILL = 0, FM_WRAP = 1, FM_CIRCULAR = 3 };
+enum { E2TB_EL2_OWNS = 0, E2TB_EL1_OWNS_TRAPPED = 2, E2TB_EL1_OWNS = 3 };
+
+/* TRBSR_EL1.EC, and the values of TRBSR_EL1.MSS that go with it */
+enum { TRB_EC_OTHER = 0x00, TRB_EC_STAGE1 = 0x24, TRB_EC_STAGE2 = 0x25 };
+#define BSC_FILLED 0x01
+#define FSC_TRANSLATION_L3 0x07
+#define FSC_EXTERNAL 0x10
+#define FSC_ALIGNMENT 0x21
+
+/* The base and the limit are multiples of this, as is every page size. */
+#define TRBE_GRANULE (4 * KiB)
+
+/*
+ * What the errata write where they should not.  The byte is a valid atom
+ * packet, so it misleads a decoder as real stray trace would, and a test can
+ * still recognize a run of it.
+ */
+#define STRAY_BYTE 0xee
+#define STRAY_OVERWRITE_LEN 192
+#define STRAY_OUT_OF_RANGE_LEN 64
+
+static uint64_t trbe_base(const TRBEState *trbe)
+{
+    return trbe->baser & R_TRBBASER_BASE_MASK;
+}
+
+static uint64_t trbe_limit(const TRBEState *trbe)
+{
+    return trbe->limitr & R_TRBLIMITR_LIMIT_MASK;
+}
+
+static bool trbe_enabled(const TRBEState *trbe)
+{
+    return FIELD_EX64(trbe->limitr, TRBLIMITR, E);
+}
+
+bool trbe_running(const TRBEState *trbe)
+{
+    return trbe_enabled(trbe) && !FIELD_EX64(trbe->sr, TRBSR, S);
+}
+
+static int trbe_e2tb(CPUARMState *env)
+{
+    return arm_is_el2_enabled(env) ?
+           FIELD_EX64(env->cp15.mdcr_el2, MDCR_EL2, E2TB) : E2TB_EL1_OWNS;
+}
+
+static void trbe_update_irq(TRBEState *trbe)
+{
+    BQL_LOCK_GUARD();
+    qemu_set_irq(trbe->cpu->trbe_interrupt, FIELD_EX64(trbe->sr, TRBSR, IRQ));
+}
+
+/* Stop collection and raise the interrupt. */
+static void trbe_stop(TRBEState *trbe, int ec, int mss)
+{
+    trbe->sr = FIELD_DP64(trbe->sr, TRBSR, EC, ec);
+    trbe->sr = FIELD_DP64(trbe->sr, TRBSR, MSS, mss);
+    trbe->sr |= R_TRBSR_S_MASK | R_TRBSR_IRQ_MASK;
+    trbe_update_irq(trbe);
+}
+
+static bool trbe_translate(TRBEState *trbe, vaddr page)
+{
+    CPUARMState *env = &trbe->cpu->env;
+    ARMMMUIdx mmu_idx = ARMMMUIdx_E10_1;
+    GetPhysAddrResult res = {};
+    ARMMMUFaultInfo fi = {};
+
+    if (trbe->page_valid && trbe->page_va == page) {
+        return true;
+    }
+    if (trbe_e2tb(env) == E2TB_EL2_OWNS) {
+        mmu_idx = env->cp15.hcr_el2 & HCR_E2H ? ARMMMUIdx_E20_2 : ARMMMUIdx_E2;
+    }
+    if (get_phys_addr(env, page, MMU_DATA_STORE, 0, mmu_idx, &res, &fi)) {
+        trbe_stop(trbe, fi.stage2 ? TRB_EC_STAGE2 : TRB_EC_STAGE1,
+                  arm_fi_to_lfsc(&fi));
+        return false;
+    }
+    trbe->page_valid = true;
+    trbe->page_va = page;
+    trbe->page_pa = res.f.phys_addr;
+    trbe->page_attrs = res.f.attrs;
+    return true;
+}
+
+/* Write within one granule.  On a fault, stop collection and return false. */
+static bool trbe_store(TRBEState *trbe, vaddr addr, const void *data,
+                       size_t len)
+{
+    vaddr offset = addr % TRBE_GRANULE;
+
+    if (!trbe_translate(trbe, addr - offset)) {
+        return false;
+    }
+    if (address_space_write(arm_addressspace(CPU(trbe->cpu), trbe->page_attrs),
+                            trbe->page_pa + offset, trbe->page_attrs,
+                            data, len) != MEMTX_OK) {
+        trbe->sr |= R_TRBSR_EA_MASK;
+        trbe_stop(trbe, TRB_EC_STAGE1, FSC_EXTERNAL);
+        return false;
+    }
+    return true;
+}
+
+static bool trbe_store_stray(TRBEState *trbe, vaddr addr, size_t len)
+{
+    uint8_t stray[MAX_CONST(STRAY_OVERWRITE_LEN, STRAY_OUT_OF_RANGE_LEN)];
+
+    memset(stray, STRAY_BYTE, len);
+    return trbe_store(trbe, addr, stray, len);
+}
+
+static void trbe_wrap(TRBEState *trbe)
+{
+    const ARMTraceConfig *config = &trbe->cpu->trace_config;
+
+    trbe->ptr = trbe_base(trbe);
+    trbe->sr |= R_TRBSR_WRAP_MASK;
+
+    if (config->erratum_out_of_range &&
+        !trbe_store_stray(trbe, trbe_limit(trbe), STRAY_OUT_OF_RANGE_LEN)) {
+        return;
+    }
+
+    switch (FIELD_EX64(trbe->limitr, TRBLIMITR, FM)) {
+    case FM_CIRCULAR:
+        break;
+    case FM_WRAP:
+        trbe->sr |= R_TRBSR_IRQ_MASK;
+        trbe_update_irq(trbe);
+        break;
+    default:
+        if (config->erratum_overwrite) {
+            if (!trbe_store_stray(trbe, trbe->ptr, STRAY_OVERWRITE_LEN)) {
+                return;
+            }
+            trbe->ptr += STRAY_OVERWRITE_LEN;
+        }
+        trbe_stop(trbe, TRB_EC_OTHER, BSC_FILLED);
+        break;
+    }
+}
+
+/* Check the pointer that software programmed, before writing through it. */
+static bool trbe_check_pointer(TRBEState *trbe)
+{
+    uint64_t align = BIT_ULL(trbe->cpu->trace_config.align);
+
+    if (trbe->ptr < trbe_base(trbe) || trbe->ptr >= trbe_limit(trbe)) {
+        /* CONSTRAINED UNPREDICTABLE: we choose a fault over a wild write. */
+        qemu_log_mask(LOG_GUEST_ERROR,
+                      "TRBE: pointer 0x%" PRIx64 " is outside the buffer\n",
+                      trbe->ptr);
+        trbe_stop(trbe, TRB_EC_STAGE1, FSC_TRANSLATION_L3);
+        return false;
+    }
+    if (trbe->ptr != trbe->restart_ptr && !QEMU_IS_ALIGNED(trbe->ptr, align)) {
+        qemu_log_mask(LOG_GUEST_ERROR,
+                      "TRBE: pointer 0x%" PRIx64 " is misaligned\n", trbe->ptr);
+        trbe_stop(trbe, TRB_EC_STAGE1, FSC_ALIGNMENT);
+        return false;
+    }
+    return true;
+}
+
+void trbe_write(TRBEState *trbe, const uint8_t *data, size_t len)
+{
+    while (len && trbe_running(trbe) && trbe_check_pointer(trbe)) {
+        size_t chunk = MIN(len, TRBE_GRANULE - trbe->ptr % TRBE_GRANULE);
+
+        if (trbe->fault_armed) {
+            if (!trbe->bytes_until_fault) {
+                trbe->fault_armed = false;
+                trbe_stop(trbe, TRB_EC_STAGE1, FSC_TRANSLATION_L3);
+                return;
+            }
+            chunk = MIN(chunk, trbe->bytes_until_fault);
+            trbe->bytes_until_fault -= chunk;
+        }
+        if (!trbe_store(trbe, trbe->ptr, data, chunk)) {
+            return;
+        }
+        data += chunk;
+        len -= chunk;
+        trbe->ptr += chunk;
+        if (trbe->ptr == trbe_limit(trbe)) {
+            trbe_wrap(trbe);
+        }
+        trbe->restart_ptr = trbe->ptr;
+    }
+}
+
+void trbe_arm_fault(TRBEState *trbe, uint32_t bytes)
+{
+    trbe->fault_armed = true;
+    trbe->bytes_until_fault = bytes;
+}
+
+static void trbe_count_enable(TRBEState *trbe)
+{
+    const ARMTraceConfig *config = &trbe->cpu->trace_config;
+    uint64_t nth = config->fault_enable;
+
+    trbe->num_enables++;
+    if (nth && (config->fault_repeat ? trbe->num_enables % nth == 0 :
+                                       trbe->num_enables == nth)) {
+        trbe_arm_fault(trbe, config->fault_bytes);
+    }
+}
+
+static CPAccessResult trbe_access(CPUARMState *env, const ARMCPRegInfo *ri,
+                                  bool isread)
+{
+    if (arm_current_el(env) == 1 && trbe_e2tb(env) != E2TB_EL1_OWNS) {
+        return CP_ACCESS_TRAP_EL2;
+    }
+    return CP_ACCESS_OK;
+}
+
+/* The registers differ only in op2. */
+enum {
+    OP2_TRBLIMITR = 0,
+    OP2_TRBPTR = 1,
+    OP2_TRBBASER = 2,
+    OP2_TRBSR = 3,
+    OP2_TRBMAR = 4,
+    OP2_TRBTRG = 6,
+    OP2_TRBIDR = 7,
+};
+
+static uint64_t *trbe_reg(const ARMCPRegInfo *ri)
+{
+    TRBEState *trbe = ri->opaque;
+
+    switch (ri->opc2) {
+    case OP2_TRBLIMITR:
+        return &trbe->limitr;
+    case OP2_TRBPTR:
+        return &trbe->ptr;
+    case OP2_TRBBASER:
+        return &trbe->baser;
+    case OP2_TRBSR:
+        return &trbe->sr;
+    case OP2_TRBMAR:
+        return &trbe->mar;
+    case OP2_TRBTRG:
+        return &trbe->trg;
+    default:
+        g_assert_not_reached();
+    }
+}
+
+static uint64_t trbe_reg_read(CPUARMState *env, const ARMCPRegInfo *ri)
+{
+    return *trbe_reg(ri);
+}
+
+static void trbe_reg_write(CPUARMState *env, const ARMCPRegInfo *ri,
+                           uint64_t value)
+{
+    TRBEState *trbe = ri->opaque;
+
+    /* The architecture lets the PE ignore these writes, so do. */
+    if (trbe_enabled(trbe)) {
+        qemu_log_mask(LOG_GUEST_ERROR,
+                      "TRBE: write to %s ignored while enabled\n", ri->name);
+        return;
+    }
+    *trbe_reg(ri) = value;
+    if (ri->opc2 == OP2_TRBSR) {
+        trbe_update_irq(trbe);
+    }
+}
+
+static void trblimitr_write(CPUARMState *env, const ARMCPRegInfo *ri,
+                            uint64_t value)
+{
+    TRBEState *trbe = ri->opaque;
+    bool enable = FIELD_EX64(value, TRBLIMITR, E);
+
+    if (enable && trbe_enabled(trbe)) {
+        if (value != trbe->limitr) {
+            trbe_reg_write(env, ri, value);
+        }
+        return;
+    }
+    if (enable != trbe_enabled(trbe)) {
+        trbe->enable_hook(trbe->opaque, enable);
+    }
+    if (enable) {
+        if (FIELD_EX64(value, TRBLIMITR, NVM)) {
+            qemu_log_mask(LOG_UNIMP, "TRBE: physical addressing\n");
+        }
+        trbe_count_enable(trbe);
+    }
+    trbe->limitr = value;
+    trbe->page_valid = false;
+}
+
+static uint64_t trbidr_read(CPUARMState *env, const ARMCPRegInfo *ri)
+{
+    ARMCPU *cpu = env_archcpu(env);
+    int index = CPU(cpu)->cpu_index;
+    uint64_t idr = R_TRBIDR_F_MASK;
+
+    if ((index < 64 && extract64(cpu->trace_config.unusable_cpus, index, 1)) ||
+        (arm_current_el(env) == 1 && trbe_e2tb(env) == E2TB_EL2_OWNS)) {
+        idr |= R_TRBIDR_P_MASK;
+    }
+    return FIELD_DP64(idr, TRBIDR, ALIGN, cpu->trace_config.align);
+}
+
+#define TRBE_REG(NAME, WRITEFN)                                         \
+    { .name = #NAME "_EL1", .state = ARM_CP_STATE_AA64,                 \
+      .opc0 = 3, .opc1 = 0, .crn = 9, .crm = 11, .opc2 = OP2_##NAME,    \
+      .access = PL1_RW, .accessfn = trbe_access,                        \
+      .type = ARM_CP_IO | ARM_CP_NO_RAW,                                \
+      .readfn = trbe_reg_read, .writefn = WRITEFN }
+
+static const ARMCPRegInfo trbe_reginfo[] = {
+    TRBE_REG(TRBLIMITR, trblimitr_write),
+    TRBE_REG(TRBPTR, trbe_reg_write),
+    TRBE_REG(TRBBASER, trbe_reg_write),
+    TRBE_REG(TRBSR, trbe_reg_write),
+    TRBE_REG(TRBMAR, trbe_reg_write),
+    TRBE_REG(TRBTRG, trbe_reg_write),
+    { .name = "TRBIDR_EL1", .state = ARM_CP_STATE_AA64,
+      .opc0 = 3, .opc1 = 0, .crn = 9, .crm = 11, .opc2 = OP2_TRBIDR,
+      .access = PL1_R, .type = ARM_CP_NO_RAW, .readfn = trbidr_read },
+};
+
+void trbe_init(TRBEState *trbe, ARMCPU *cpu,
+               void (*enable_hook)(void *opaque, bool enable), void *opaque)
+{
+    trbe->cpu = cpu;
+    trbe->enable_hook = enable_hook;
+    trbe->opaque = opaque;
+    define_arm_cp_regs_with_opaque(cpu, trbe_reginfo, trbe);
+}
+
+void trbe_reset(TRBEState *trbe)
+{
+    trbe->limitr = 0;
+    trbe->ptr = 0;
+    trbe->baser = 0;
+    trbe->sr = 0;
+    trbe->mar = 0;
+    trbe->trg = 0;
+    trbe->page_valid = false;
+    trbe_update_irq(trbe);
+}
