@@ -59,4 +59,31 @@ struct env {
 
 void env_free(struct env *env);
 
+/*
+ * @attr has @size bytes, more or fewer than ours. Without a @name the event gets
+ * the one that perf would make up. NULL when memory runs out.
+ */
+struct event *env_add_event(struct env *env, const void *attr, size_t size,
+			    const char *name);
+
+/* These three return 0 or -ENOMEM. */
+int env_add_id(struct env *env, struct event *event, uint64_t id);
+int env_name_event(struct env *env, struct event *event, const char *name,
+		   size_t max_len);
+/* The first ID given for a path stands. */
+int env_add_build_id(struct env *env, const char *path,
+		     const struct build_id *id);
+
+/* NULL if the recording gives none. */
+const struct build_id *env_build_id(const struct env *env, const char *path);
+
+struct record;
+
+/*
+ * Takes any record, and learns from those that describe the recording: events
+ * and their names, build IDs, trace units and their IDs, and the clock.
+ */
+int env_apply(struct env *env, const struct record *record,
+	      struct perfaux_error *err);
+
 #endif

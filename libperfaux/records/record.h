@@ -69,4 +69,17 @@ int record_parse(struct record *record, const struct env *env,
 		 const struct perf_event_header *header,
 		 struct perfaux_error *err);
 
+/* Adds a delivered record to .lost or .throttled, if it is one of those. */
+void record_account(const struct record *record,
+		    struct perfaux_account *account);
+
+/* The most words that a trailer has. */
+#define RECORD_TRAILER_MAX 6
+
+/*
+ * Writes what the kernel would put at the end of @record, from its .event (with
+ * that event's first ID), .pid, .tid, .time and .cpu. Returns the size in bytes.
+ */
+size_t record_put_trailer(void *to, const struct record *record);
+
 #endif

@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause */
+/* Build IDs, and perf's cache of binaries by build ID. */
+#ifndef IMAGE_BUILD_ID_H
+#define IMAGE_BUILD_ID_H
+
+#include "records/env.h"
+
+#define BUILD_ID_HEX_SIZE 41
+
+void build_id_hex(const struct build_id *id, char hex[BUILD_ID_HEX_SIZE]);
+/* Old recordings pad a short ID with zeros, so those do not count. */
+bool build_id_equal(const struct build_id *a, const struct build_id *b);
+
+/*
+ * Reads the ID of an ELF file, or of this process's "[vdso]", or of the running
+ * "[kernel.kallsyms]". Returns 0, with .size 0 if it has none, or a negative errno.
+ */
+int build_id_read(struct build_id *id, const char *path);
+
+/*
+ * Copies the file at @path, or this process's "[vdso]", into the cache in @dir,
+ * or the default one for NULL, unless it is there. -ESTALE if its ID is not @id.
+ */
+int build_id_cache_add(const char *dir, const char *path,
+		       const struct build_id *id, struct perfaux_error *err);
+
+#endif

@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause */
+/* CoreSight's part of a recording: the registers and IDs of its trace units. */
+#ifndef RECORDS_CORESIGHT_H
+#define RECORDS_CORESIGHT_H
+
+#include "records/record.h"
+
+/* The trace ID that a unit has until a hardware-ID record gives the real one. */
+static inline uint32_t coresight_placeholder_id(uint32_t cpu)
+{
+	return 0x10 + 2 * (cpu % 48);
+}
+
+/*
+ * Makes the PERF_RECORD_AUXTRACE_INFO for @env's .trace_pmu and .units, which the
+ * caller frees. It is version 1, unless the trace is @formatted or two units have
+ * one ID, so that a reader must heed the hardware-ID records.
+ */
+int coresight_info_new(struct perf_event_header **info, const struct env *env,
+		       bool formatted, struct perfaux_error *err);
+
+/* For env_apply(). */
+int coresight_apply_info(struct env *env, const struct record *record,
+			 struct perfaux_error *err);
+int coresight_apply_hw_id(struct env *env, const struct record *record,
+			  struct perfaux_error *err);
+
+#endif
