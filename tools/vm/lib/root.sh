@@ -44,7 +44,7 @@ make_root()
 
 	unpack_arm64 "$root" "${@:1:$#-1}"
 	# Every byte is unpacked at every boot.
-	rm -rf "$root"/usr/lib/*/gconv
+	rm -rf "$root"/usr/lib/*/gconv "$root"/usr/bin/{luac5.4,pzstd}
 	mkdir -p "$root"/{dev,etc,proc,root,sbin,sys,tmp,usr/bin,usr/sbin}
 	echo 'root:x:0:0::/root:/bin/sh
 nobody:x:65534:65534::/:/bin/sh' >"$root/etc/passwd"
