@@ -1,0 +1,83 @@
+/* SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause */
+/*
+ * arch/x86/events/intel/pt.c as Linux 7.3 has it, with an overwrite buffer. It
+ * does not use the helper. Its output is on for as long as the handle is open.
+ */
+
+bit handle_nmi, pause_allowed, resume_allowed;
+bit uptodate = 1;	/* PERF_HES_UPTODATE */
+
+inline pt_config_start()
+{
+	IF(!aux_paused, STEP("pt_config_start()", source_on = 1; trace_allowed = 1))
+}
+
+inline pt_config_stop()
+{
+	STEP("pt_config_stop()", source_on = 0)
+}
+
+inline pt_config_enable()
+{
+	STEP("allows resume", resume_allowed = 1);
+	STEP("handle_nmi = 1", handle_nmi = 1);
+	pt_config_start();
+	STEP("allows pause", pause_allowed = 1)
+}
+
+inline pt_event_pause_or_resume()
+{
+	if
+	:: pause -> IF(pause_allowed, pt_config_stop())
+	:: else -> IF(resume_allowed, pt_config_start())
+	fi
+}
+
+inline pt_event_start()
+{
+	IF(uptodate || BROKEN(restart_begins_again), perf_aux_output_begin());
+	if
+	:: err
+	:: else ->
+		STEP("hw.state = 0",
+		     hw_stopped = 0; uptodate = 0; sink_on = 1; stop_wanted = 0);
+		pt_config_enable()
+	fi
+}
+
+inline pt_event_stop()
+{
+	STEP("handle_nmi = 0", handle_nmi = 0);
+	STEP("forbids pause and resume", pause_allowed = 0; resume_allowed = 0);
+	pt_config_stop();
+	STEP("hw.state |= PERF_HES_STOPPED", hw_stopped = 1);
+	if
+	:: update && !uptodate && !(BROKEN(update_keeps_handle) && _pid == IRQ) ->
+		STEP("reads the final offset", sink_on = 0);
+		perf_aux_output_end(false);
+		STEP("hw.state |= PERF_HES_UPTODATE", uptodate = 1)
+	:: else
+	fi
+}
+
+/* Without a handle PT warns and returns 0, and the core writes the zeros. */
+inline pt_event_snapshot_aux()
+{
+	if
+	:: handle ->
+		STEP("forbids pause and resume", pause_allowed = 0; resume_allowed = 0);
+		pt_config_stop();
+		d_step { length = S; start = (write_ptr + B - length) % B }
+		perf_output_copy_aux(start, length);
+		d_step { start = 0; length = 0 }
+		if
+		:: STEP("finds handle_nmi set", handle_nmi);
+		   STEP("allows resume", resume_allowed = 1);
+		   pt_config_start();
+		   STEP("allows pause", pause_allowed = 1)
+		:: !handle_nmi
+		fi
+	:: else ->
+		output_zeros(S)
+	fi
+}
