@@ -7,7 +7,8 @@
 checkout()
 {
 	cd "$(mktemp -d -p "$tmp")" || return
-	mkdir -p spec kernel/patches kunit selftests/mutants libperfaux/tests
+	mkdir -p spec kernel/{patches,Documentation} kunit selftests/mutants \
+		libperfaux/tests
 	cat >spec/contract.md <<-'END'
 		### AUXS-01 One
 		*Upheld by: core, driver. Concurrent.*
@@ -22,6 +23,7 @@ checkout()
 	echo 'CHECK(x, "AUXS-01 x holds")' >spec/model.pml
 	printf '%s\n' 'Upholds AUXS-01.' '+++ b/core.c' '+/* AUXS-01 */' \
 		>kernel/patches/1.patch
+	echo 'AUXS-01 AUXS-02' >kernel/Documentation/page.rst
 	echo 'KUNIT_CASE(auxs_01_holds)' >kunit/test.c
 	echo '/* AUXS-01 */' >selftests/mutants/mutant.c
 	echo '/* AUXS-02 */' | tee libperfaux/code.c >libperfaux/tests/test.c
@@ -55,6 +57,8 @@ check "check-rules wants an assertion, and a comment is none" \
 	refuses "no model assertion" sed -i 's|.*|/* & */|' spec/model.pml
 check "check-rules wants the mark on a rule that is asserted" \
 	refuses "not marked" sed -i 's/ Concurrent.//' spec/contract.md
+check "check-rules wants the kernel's documentation to state the rule" \
+	refuses "no kernel documentation" rm kernel/Documentation/page.rst
 check "check-rules wants a reason" \
 	refuses "say why" sed -i /^Why/d spec/contract.md
 check "check-rules wants someone to uphold each rule" \
