@@ -30,7 +30,8 @@ bit configured;
 
 /* Begin an operation: in the task, or by interrupting whatever is running. */
 #define ENTER(cond, text)						\
-	STEP(text, (cond) && _pid > context && !(_pid == IRQ && irqs_masked);\
+	STEP(text, (cond) && _pid > context &&				\
+		   !(_pid == IRQ && irqs_masked);			\
 	     interrupted = context; context = _pid)
 
 #define has_sampler							\
