@@ -1,0 +1,147 @@
+// SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
+/* The rules that carry execution from one trace element to the next. */
+#include "decode/flow.h"
+
+void flow_reset(struct flow *flow)
+{
+	flow->place = PLACE_LOST;
+	flow->depth = 0;
+	flow->has_context = false;
+	flow->aarch32 = false;
+	flow->code.context = (struct perfaux_context){
+		.pid = PERFAUX_NONE,
+		.context_id = PERFAUX_NONE,
+		.vmid = PERFAUX_NONE,
+		.el = PERFAUX_NONE,
+		.secure = PERFAUX_NONE,
+		.trace_id = flow->protocol.trace_id,
+	};
+	code_forget(&flow->code);
+}
+
+void flow_gap(struct flow *flow, enum perfaux_gap why, uint64_t value)
+{
+	flow_emit(flow, (struct perfaux_element){ .kind = PERFAUX_GAP,
+						  .detail = why,
+						  .value = value });
+	flow->place = PLACE_LOST;
+	/* Calls that we do not see would lie on top of these. */
+	flow->depth = 0;
+}
+
+void flow_address(struct flow *flow, uint64_t addr)
+{
+	/* The code is not what ran, or trace is missing. */
+	if (flow->place == PLACE_KNOWN && flow->pc != addr)
+		flow_gap(flow, PERFAUX_GAP_UNKNOWN, 0);
+	flow->place = PLACE_KNOWN;
+	flow->pc = addr;
+}
+
+void flow_context(struct flow *flow, uint8_t info, uint32_t vmid, uint32_t id)
+{
+	struct perfaux_context *context = &flow->code.context;
+	struct perfaux_element element = { .kind = PERFAUX_CONTEXT };
+
+	flow->has_context = true;
+	flow->aarch32 = !(info & CONTEXT_AARCH64);
+	context->el = info & CONTEXT_EL;
+	context->secure = !(info & (CONTEXT_NS | CONTEXT_NSE));
+	if (info & CONTEXT_HAS_VMID)
+		context->vmid = vmid;
+	if (info & CONTEXT_HAS_ID)
+		context->context_id = id;
+	code_forget(&flow->code);
+
+	element.detail = context->el;
+	if (context->vmid != PERFAUX_NONE) {
+		element.size = context->vmid;
+		element.flags |= PERFAUX_CONTEXT_F_VMID;
+	}
+	if (context->context_id != PERFAUX_NONE) {
+		element.value = context->context_id;
+		element.flags |= PERFAUX_CONTEXT_F_ID;
+	}
+	flow_emit(flow, element);
+}
+
+void flow_timestamp(struct flow *flow, uint64_t ticks)
+{
+	flow_emit(flow, (struct perfaux_element){ .kind = PERFAUX_TIMESTAMP,
+						  .value = ticks });
+}
+
+bool flow_resume(struct flow *flow)
+{
+	if (!flow->has_context)
+		flow->place = PLACE_LOST;
+	if (flow->place == PLACE_LOST)
+		return false;
+
+	if (flow->place == PLACE_RETURN_DUE && flow->depth) {
+		flow->place = PLACE_KNOWN;
+		flow->pc = flow_pop_return(flow);
+	}
+	if (flow->aarch32 ?
+		    flow->place == PLACE_KNOWN || flow->place == PLACE_OPENCSD :
+		    flow->place == PLACE_KNOWN && !(flow->pc % A64_SIZE))
+		return true;
+	flow_gap(flow, PERFAUX_GAP_UNKNOWN, 0);
+	return false;
+}
+
+void flow_range(struct flow *flow, struct perfaux_element range,
+		uint64_t target)
+{
+	uint64_t next = range.value + range.size;
+
+	range.value &= ~(uint64_t)ADDRESS_T32;
+	flow_emit(flow, range);
+	flow->place = PLACE_KNOWN;
+	flow->pc = next;
+	if (!(range.flags & PERFAUX_RANGE_F_TAKEN))
+		return;
+
+	if (flow->protocol.return_stack && branch_is_call(range.detail))
+		flow_push_return(flow, next);
+	if (branch_is_indirect(range.detail))
+		flow->place = PLACE_RETURN_DUE;
+	else if (range.flags & PERFAUX_RANGE_F_AARCH32)
+		flow->place = PLACE_OPENCSD;
+	else
+		flow->pc = target;
+}
+
+void flow_before_source(struct flow *flow, uint64_t source)
+{
+	if (!flow_resume(flow) ||
+	    (flow->place == PLACE_KNOWN && source - flow->pc >= RANGE_MAX))
+		flow_address(flow, source);
+}
+
+bool flow_before_exception(struct flow *flow, uint64_t addr, bool at_target)
+{
+	if (at_target) {
+		flow_address(flow, addr);
+		return false;
+	}
+	if (!flow_resume(flow))
+		return false;
+	if (flow->place == PLACE_OPENCSD)
+		return true;
+	if (addr - flow->pc >= RANGE_MAX) {
+		flow_gap(flow, PERFAUX_GAP_UNKNOWN, 0);
+		return false;
+	}
+	return addr != flow->pc;
+}
+
+void flow_exception(struct flow *flow, uint8_t number, uint64_t addr)
+{
+	flow_emit(flow, (struct perfaux_element){
+				.kind = PERFAUX_EXCEPTION,
+				.detail = number,
+				.value = addr & ~(uint64_t)ADDRESS_T32 });
+	flow->place = PLACE_ADDRESS_DUE;
+	code_forget(&flow->code);
+}
