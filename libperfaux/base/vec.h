@@ -31,8 +31,8 @@ void *vec_grow(void *at, size_t *cap, size_t want, size_t item_size);
 #define vec_free(v) (free((v)->at), (v)->at = NULL, (v)->len = (v)->cap = 0)
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): @item is being declared */
-#define vec_for_each(item, v)                    \
-	for (__typeof__((v)->at) item = (v)->at; \
+#define vec_for_each(item, v)                      \
+	for (__typeof__(*(v)->at) *item = (v)->at; \
 	     item && item < (v)->at + (v)->len; item++)
 /* NOLINTEND(bugprone-macro-parentheses) */
 

@@ -24,4 +24,10 @@ int build_id_read(struct build_id *id, const char *path);
 int build_id_cache_add(const char *dir, const char *path,
 		       const struct build_id *id, struct perfaux_error *err);
 
+/* The cache in @dir, or the default one for NULL. Fills PATH_MAX bytes. */
+int build_id_cache_dir(char *path, const char *dir);
+/* "DIR/.build-id/NN/NNNN" and then @suffix. Fills PATH_MAX bytes. */
+int build_id_path(char *path, const char *dir, const struct build_id *id,
+		  const char *suffix);
+
 #endif

@@ -34,13 +34,19 @@ int writer_add(struct writer *writer, const struct perf_event_header *record,
 /* Takes a PERF_RECORD_AUXTRACE, from @record's .cpu, .tid and .trace. */
 int writer_add_trace(struct writer *writer, const struct record *record,
 		     uint32_t buffer_index, struct perfaux_error *err);
+/* Takes the same in parts: @record, and then exactly the bytes that it counts. */
+int writer_begin_trace(struct writer *writer,
+		       const struct perf_record_auxtrace *record,
+		       struct perfaux_error *err);
+int writer_add_bytes(struct writer *writer, const void *bytes, size_t size,
+		     struct perfaux_error *err);
 /* Adds a PERF_RECORD_FINISHED_ROUND, if anything came since the last, and flushes. */
 int writer_round(struct writer *writer, struct perfaux_error *err);
 
 /* Saves the running kernel's text in a folder. Do it with the events open. */
 int writer_save_kernel(struct writer *writer, struct perfaux_error *err);
 
-/* Adds a feature section as it is. It replaces the writer's own. */
+/* Adds a feature section as it is. It replaces the writer's event names or build IDs. */
 int writer_add_feature(struct writer *writer, uint32_t feature,
 		       const void *bytes, size_t size,
 		       struct perfaux_error *err);

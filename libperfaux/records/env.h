@@ -8,10 +8,14 @@
 #include "base/vec.h"
 #include "records/perf_abi.h"
 
+#define KERNEL_PATH "[kernel.kallsyms]"
+#define VDSO_PATH "[vdso]"
+
 struct event {
 	struct perf_attr attr; /* zero beyond what the recording gave */
 	char *name; /* never NULL; lasts as long as the env */
 	VEC(uint64_t) ids;
+	uint32_t index; /* in env.events */
 };
 
 enum trace_kind {
@@ -53,6 +57,8 @@ struct env {
 	VEC(struct cpu_unit) units;
 	struct time_conv time_conv;
 	VEC(struct named_build_id) build_ids;
+	struct table build_ids_by_path;
+	VEC(char *) names; /* every name that an event has had */
 	char *kcore_dir; /* the saved kernel text, or NULL */
 	bool live; /* the recording is being made, on this machine */
 };
@@ -76,6 +82,18 @@ int env_add_build_id(struct env *env, const char *path,
 
 /* NULL if the recording gives none. */
 const struct build_id *env_build_id(const struct env *env, const char *path);
+
+/* Adds an event and its IDs as a file has them, within the limits on both. */
+int env_read_event(struct env *env, const void *attr, size_t attr_size,
+		   const void *ids, size_t ids_size, struct perfaux_error *err);
+/* Takes a struct perf_record_build_id. Returns 0, -EBADMSG or -ENOMEM. */
+int env_read_build_id(struct env *env, const void *record, size_t size);
+
+/* How the trace was recorded: an enum perfaux_mode. */
+uint32_t env_mode(const struct env *env);
+
+/* A table key for a string. */
+uint64_t hash_text(const char *text);
 
 struct record;
 

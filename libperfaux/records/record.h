@@ -5,6 +5,11 @@
 
 #include "records/env.h"
 
+/* Where a field is in a sample, or would be if it were there. */
+struct span {
+	uint32_t start, end;
+};
+
 struct record_sample {
 	uint64_t ip, period;
 	const uint64_t *callchain; /* as recorded, with context markers */
@@ -13,6 +18,7 @@ struct record_sample {
 	size_t nr_branches;
 	const uint8_t *aux; /* the window */
 	size_t aux_size;
+	struct span callchain_span, branches_span, aux_span;
 };
 
 /* PERF_RECORD_MMAP and PERF_RECORD_MMAP2 */
@@ -64,7 +70,10 @@ struct record {
 	};
 };
 
-/* Parses a whole, 8-byte aligned record. Leaves .trace.bytes NULL. */
+/*
+ * Parses a whole, 8-byte aligned record. Leaves .trace.bytes NULL. -ENOENT for a
+ * sample of no known event, and -EBADMSG for a record that is malformed.
+ */
 int record_parse(struct record *record, const struct env *env,
 		 const struct perf_event_header *header,
 		 struct perfaux_error *err);

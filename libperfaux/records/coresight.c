@@ -1,0 +1,198 @@
+// SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
+#include <inttypes.h>
+#include "records/coresight.h"
+#include "records/cursor.h"
+
+#define MAGIC_ETM3 0x3030303030303030
+#define MAGIC_ETM4 0x4040404040404040
+#define MAGIC_ETE 0x5050505050505050
+#define MAX_VERSION 2
+#define TRACE_ID_MASK 0x7f
+#define TS_SOURCE_VIRTUAL 1
+
+/* A unit's parameters. ETMv4 lacks TRCDEVARCH, so its TS_SOURCE comes sooner. */
+enum {
+	TRCCONFIGR,
+	TRCTRACEIDR,
+	TRCIDR0,
+	TRCIDR1,
+	TRCIDR2,
+	TRCIDR8,
+	TRCAUTHSTATUS,
+	TRCDEVARCH,
+	TS_SOURCE,
+	NR_PARAMS
+};
+
+/* Version 0 does not say how many there are. */
+#define V0_ETM3_PARAMS 4
+#define V0_ETM4_PARAMS 7
+
+#define HEADER_WORDS 3 /* version; PMU and number of CPUs; snapshot mode */
+#define UNIT_WORDS 3 /* magic; CPU; number of parameters */
+
+static int read_unit(struct cpu_unit *unit, struct cursor *c, uint64_t version,
+		     struct perfaux_error *err)
+{
+	uint64_t magic = take_u64(c), params[NR_PARAMS] = { 0 }, nr;
+	bool ete = magic == MAGIC_ETE;
+	const void *given;
+
+	unit->cpu = take_u64(c);
+	unit->etm3 = magic == MAGIC_ETM3;
+	if (!c->overrun && !ete && !unit->etm3 && magic != MAGIC_ETM4)
+		return fail(
+			err, -EBADMSG,
+			"the CoreSight metadata has a trace unit of unknown kind %#" PRIx64,
+			magic);
+	if (version)
+		nr = take_u64(c);
+	else
+		nr = unit->etm3 ? V0_ETM3_PARAMS : V0_ETM4_PARAMS;
+	given = take(c, nr, sizeof(*params));
+	if (c->overrun)
+		return fail(err, -EBADMSG,
+			    "the CoreSight metadata ends before its last CPU");
+	if (!unit->etm3 && nr <= (ete ? TRCDEVARCH : TRCIDR8))
+		return fail(err, -EBADMSG,
+			    "the CoreSight metadata gives CPU %" PRIu32
+			    " only %" PRIu64 " registers",
+			    unit->cpu, nr);
+	memcpy(params, given, min_u64(nr, NR_PARAMS) * sizeof(*params));
+
+	unit->regs.trctraceidr = params[TRCTRACEIDR] & TRACE_ID_MASK;
+	if (unit->etm3)
+		return 0;
+	unit->regs.trcconfigr = params[TRCCONFIGR];
+	unit->regs.trcidr0 = params[TRCIDR0];
+	unit->regs.trcidr1 = params[TRCIDR1];
+	unit->regs.trcidr2 = params[TRCIDR2];
+	unit->regs.trcidr8 = params[TRCIDR8];
+	unit->regs.trcdevarch = ete ? params[TRCDEVARCH] : 0;
+	unit->virtual_time = params[TS_SOURCE - !ete] == TS_SOURCE_VIRTUAL;
+	return 0;
+}
+
+int coresight_apply_info(struct env *env, const struct record *record,
+			 struct perfaux_error *err)
+{
+	struct cursor c = cursor_over(record->header, record->header->size);
+	uint64_t version, pmu_and_cpus;
+
+	take(&c, 1, sizeof(struct perf_record_auxtrace_info));
+	version = take_u64(&c);
+	pmu_and_cpus = take_u64(&c);
+	take_u64(&c);
+	if (c.overrun)
+		return fail(err, -EBADMSG,
+			    "the CoreSight metadata has no header");
+	if (version > MAX_VERSION)
+		return fail(err, -EOPNOTSUPP,
+			    "the CoreSight metadata has version %" PRIu64
+			    ", and only 0 to %d are known",
+			    version, MAX_VERSION);
+	env->units.len = 0;
+	for (uint32_t left = pmu_and_cpus; left; left--) {
+		struct cpu_unit unit = { 0 };
+		int ret = read_unit(&unit, &c, version, err);
+
+		if (ret)
+			return ret;
+		if (!vec_push(&env->units, unit))
+			return fail_nomem(err);
+	}
+	env->trace = TRACE_CORESIGHT;
+	env->trace_pmu = pmu_and_cpus >> 32;
+	return 0;
+}
+
+int coresight_apply_hw_id(struct env *env, const struct record *record,
+			  struct perfaux_error *err)
+{
+	struct cursor c = cursor_over(record->header, record->header->size);
+	unsigned int major;
+	uint64_t hw_id;
+
+	if (env->trace != TRACE_CORESIGHT)
+		return 0;
+	take(&c, 1, sizeof(*record->header));
+	hw_id = take_u64(&c);
+	major = hw_id >> 60;
+	if (c.overrun)
+		return fail(err, -EBADMSG, "a hardware-ID record is empty");
+	if (major)
+		return fail(
+			err, -EOPNOTSUPP,
+			"a CoreSight hardware ID has version %u, and only 0 is known",
+			major);
+	vec_for_each(unit, &env->units) {
+		/* Threads that decode may be reading it, so write only a change. */
+		if (unit->cpu == record->cpu &&
+		    unit->regs.trctraceidr != (hw_id & TRACE_ID_MASK))
+			unit->regs.trctraceidr = hw_id & TRACE_ID_MASK;
+	}
+	return 0;
+}
+
+static bool ids_clash(const struct env *env)
+{
+	bool seen[TRACE_ID_MASK + 1] = { false };
+
+	vec_for_each(unit, &env->units) {
+		if (seen[unit->regs.trctraceidr & TRACE_ID_MASK])
+			return true;
+		seen[unit->regs.trctraceidr & TRACE_ID_MASK] = true;
+	}
+	return false;
+}
+
+static uint64_t *put_unit(uint64_t *at, const struct cpu_unit *unit)
+{
+	const struct perfaux_unit *regs = &unit->regs;
+	uint64_t *params = at + UNIT_WORDS;
+	bool ete = regs->trcdevarch;
+
+	at[0] = ete ? MAGIC_ETE : MAGIC_ETM4;
+	at[1] = unit->cpu;
+	at[2] = NR_PARAMS - !ete;
+	params[TRCCONFIGR] = regs->trcconfigr;
+	params[TRCTRACEIDR] = regs->trctraceidr;
+	params[TRCIDR0] = regs->trcidr0;
+	params[TRCIDR1] = regs->trcidr1;
+	params[TRCIDR2] = regs->trcidr2;
+	params[TRCIDR8] = regs->trcidr8;
+	params[TRCDEVARCH] = regs->trcdevarch;
+	params[TS_SOURCE - !ete] = unit->virtual_time ? TS_SOURCE_VIRTUAL :
+							UINT64_MAX;
+	return params + at[2];
+}
+
+int coresight_info_new(struct perf_event_header **header, const struct env *env,
+		       bool formatted, struct perfaux_error *err)
+{
+	const size_t unit_size = (UNIT_WORDS + NR_PARAMS) * sizeof(uint64_t);
+	struct perf_record_auxtrace_info *info;
+	const size_t head_size =
+		sizeof(*info) + HEADER_WORDS * sizeof(uint64_t);
+	const size_t max_units = (UINT16_MAX - head_size) / unit_size;
+	uint64_t *at;
+
+	if (env->units.len > max_units)
+		return fail(
+			err, -E2BIG,
+			"a perf.data can describe the trace units of at most %zu CPUs",
+			max_units);
+	info = calloc(1, head_size + env->units.len * unit_size);
+	if (!info)
+		return fail_nomem(err);
+	info->type = PERF_AUXTRACE_CS_ETM;
+	info->priv[0] = formatted || ids_clash(env) ? 2 : 1;
+	info->priv[1] = (uint64_t)env->trace_pmu << 32 | env->units.len;
+	at = info->priv + HEADER_WORDS;
+	vec_for_each(unit, &env->units)
+		at = put_unit(at, unit);
+	info->header.type = PERF_RECORD_AUXTRACE_INFO;
+	info->header.size = (char *)at - (char *)info;
+	*header = &info->header;
+	return 0;
+}
