@@ -6,7 +6,7 @@
 #include <unistd.h>
 #include "record/live.h"
 #include "record/merge.h"
-#include "record/output.h"
+#include "record/saver.h"
 #include "record/target.h"
 #include "record/upkeep.h"
 
@@ -27,7 +27,7 @@ struct live {
 	struct target command, process;
 	struct prologue prologue;
 	size_t prologue_at;
-	struct output output;
+	struct saver saver;
 	struct upkeep upkeep;
 	bool in_batch, stopped;
 	uint64_t lost; /* by the kernel's own records */
@@ -103,8 +103,8 @@ static int end_batch(struct live *live, struct perfaux_error *err)
 	int ret = live->stopped ? 0 : upkeep_after_batch(&live->upkeep, err);
 
 	live->in_batch = false;
-	if (!ret && live->output.writer)
-		ret = writer_round(live->output.writer, err);
+	if (!ret && live->saver.writer)
+		ret = writer_round(live->saver.writer, err);
 	return ret;
 }
 
@@ -134,7 +134,7 @@ static int deliver(struct live *live, const struct record *record,
 		live->lost += record->lost;
 	live->newest = max_u64(live->newest, record->time);
 	if (!ret)
-		ret = output_add(&live->output, record, buffer_index, err);
+		ret = saver_add(&live->saver, record, buffer_index, err);
 	return ret ?: 1;
 }
 
@@ -232,7 +232,7 @@ static void live_free(struct live *live)
 	target_close(&live->command);
 	target_close(&live->process);
 	prologue_free(&live->prologue);
-	output_free(&live->output);
+	saver_free(&live->saver);
 	merge_free(&live->merge);
 	env_free(&live->source.env);
 	if (live->timer >= 0)
@@ -250,14 +250,14 @@ static int live_close(struct source *source, struct perfaux_error *err)
 
 	if (live->owner == getpid()) {
 		ret = live_stop(source, err);
-		while (live->output.writer && ret >= 0 &&
+		while (live->saver.writer && ret >= 0 &&
 		       (ret = live_next(source, &record, err)))
 			;
 		/* Keep the first error, but save what can be saved. */
 		if (ret)
-			output_finish(&live->output, &live->log, NULL);
+			saver_finish(&live->saver, &live->log, NULL);
 		else
-			ret = output_finish(&live->output, &live->log, err);
+			ret = saver_finish(&live->saver, &live->log, err);
 	}
 	live_free(live);
 	return ret;
@@ -409,8 +409,8 @@ static int prepare(struct live *live, const struct perfaux_record_opts *record,
 	if (!ret)
 		ret = make_prologue(live, pid, err);
 	if (!ret && setup->plan.opts.output)
-		ret = output_open(&live->output, &live->source.env, setup,
-				  &live->prologue, opts->buildid_dir, err);
+		ret = saver_open(&live->saver, &live->source.env, setup,
+				 &live->prologue, opts->buildid_dir, err);
 	if (ret)
 		return ret;
 
@@ -440,8 +440,8 @@ static int start(struct live *live, struct perfaux_error *err)
 		ret = turn_on(live, ROLE_SAMPLER, err);
 	if (!ret && argv)
 		ret = target_release(&live->command, argv[0], err);
-	if (!ret && live->output.writer)
-		ret = writer_publish(live->output.writer, err);
+	if (!ret && live->saver.writer)
+		ret = writer_publish(live->saver.writer, err);
 	return ret;
 }
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
 #include <string.h>
 #include "image/build_id.h"
-#include "record/output.h"
+#include "record/saver.h"
 #include "records/coresight.h"
 
 #define IDS_PER_RECORD 1024
@@ -38,23 +38,23 @@ static int write_id_index(struct writer *writer, const struct events *events,
 	return ret;
 }
 
-static int write_trace_info(struct output *output, const struct setup *setup,
+static int write_trace_info(struct saver *saver, const struct setup *setup,
 			    struct perfaux_error *err)
 {
 	struct perf_event_header *info;
-	int ret = coresight_info_new(&info, output->env,
+	int ret = coresight_info_new(&info, saver->env,
 				     !setup->machine.nr_trbes, err);
 
 	if (ret)
 		return ret;
-	ret = writer_add(output->writer, info, err);
+	ret = writer_add(saver->writer, info, err);
 	free(info);
 	return ret;
 }
 
-int output_open(struct output *output, struct env *env,
-		const struct setup *setup, const struct prologue *prologue,
-		const char *buildid_dir, struct perfaux_error *err)
+int saver_open(struct saver *saver, struct env *env, const struct setup *setup,
+	       const struct prologue *prologue, const char *buildid_dir,
+	       struct perfaux_error *err)
 {
 	const struct perf_event_header *header;
 	bool kernel = setup->plan.kernel;
@@ -62,23 +62,23 @@ int output_open(struct output *output, struct env *env,
 	size_t at = 0;
 	int ret;
 
-	output->env = env;
+	saver->env = env;
 	if (buildid_dir) {
-		output->buildid_dir = strdup(buildid_dir);
-		if (!output->buildid_dir)
+		saver->buildid_dir = strdup(buildid_dir);
+		if (!saver->buildid_dir)
 			return fail_nomem(err);
 	}
-	ret = writer_open(&output->writer, setup->plan.opts.output, env,
+	ret = writer_open(&saver->writer, setup->plan.opts.output, env,
 			  kernel ? WRITER_F_FOLDER : 0, err);
 	if (!ret)
-		ret = write_id_index(output->writer, &setup->events, err);
+		ret = write_id_index(saver->writer, &setup->events, err);
 	if (!ret)
-		ret = write_trace_info(output, setup, err);
+		ret = write_trace_info(saver, setup, err);
 	while (!ret && (header = prologue_next(prologue, &at)))
 		ret = record_parse(&record, env, header, err) ?:
-			      output_add(output, &record, 0, err);
+			      saver_add(saver, &record, 0, err);
 	if (!ret && kernel)
-		ret = writer_save_kernel(output->writer, err);
+		ret = writer_save_kernel(saver->writer, err);
 	return ret;
 }
 
@@ -103,33 +103,33 @@ static int remember_binary(struct env *env, const struct record_mmap *map)
 	return env_add_build_id(env, path, &id);
 }
 
-int output_add(struct output *output, const struct record *record,
-	       uint32_t buffer_index, struct perfaux_error *err)
+int saver_add(struct saver *saver, const struct record *record,
+	      uint32_t buffer_index, struct perfaux_error *err)
 {
-	if (!output->writer)
+	if (!saver->writer)
 		return 0;
 	if (record->type == PERF_RECORD_AUXTRACE)
-		return writer_add_trace(output->writer, record, buffer_index,
+		return writer_add_trace(saver->writer, record, buffer_index,
 					err);
 	if ((record->type == PERF_RECORD_MMAP ||
 	     record->type == PERF_RECORD_MMAP2) &&
-	    remember_binary(output->env, &record->mmap))
+	    remember_binary(saver->env, &record->mmap))
 		return fail_nomem(err);
-	return writer_add(output->writer, record->header, err);
+	return writer_add(saver->writer, record->header, err);
 }
 
 /* The recording is good without the cache, so a failure is only a note. */
-static void fill_cache(const struct output *output, const struct logger *log)
+static void fill_cache(const struct saver *saver, const struct logger *log)
 {
 	struct perfaux_error first, other;
 	size_t failures = 0;
 
 	/* As in perf, this is how one asks for no cache. */
-	if (output->buildid_dir && !strcmp(output->buildid_dir, "/dev/null"))
+	if (saver->buildid_dir && !strcmp(saver->buildid_dir, "/dev/null"))
 		return;
-	vec_for_each(binary, &output->env->build_ids) {
+	vec_for_each(binary, &saver->env->build_ids) {
 		if (strcmp(binary->path, KERNEL) != 0 &&
-		    build_id_cache_add(output->buildid_dir, binary->path,
+		    build_id_cache_add(saver->buildid_dir, binary->path,
 				       &binary->id, failures ? &other : &first))
 			failures++;
 	}
@@ -138,21 +138,21 @@ static void fill_cache(const struct output *output, const struct logger *log)
 		     failures, first.message);
 }
 
-int output_finish(struct output *output, const struct logger *log,
-		  struct perfaux_error *err)
+int saver_finish(struct saver *saver, const struct logger *log,
+		 struct perfaux_error *err)
 {
 	int ret;
 
-	if (!output->writer)
+	if (!saver->writer)
 		return 0;
-	ret = writer_finish(output->writer, err);
+	ret = writer_finish(saver->writer, err);
 	if (!ret)
-		fill_cache(output, log);
+		fill_cache(saver, log);
 	return ret;
 }
 
-void output_free(struct output *output)
+void saver_free(struct saver *saver)
 {
-	writer_free(output->writer);
-	free(output->buildid_dir);
+	writer_free(saver->writer);
+	free(saver->buildid_dir);
 }

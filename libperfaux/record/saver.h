@@ -1,32 +1,32 @@
 /* SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause */
 /* The perf.data of a live recording, and the binaries that it will need. */
-#ifndef RECORD_OUTPUT_H
-#define RECORD_OUTPUT_H
+#ifndef RECORD_SAVER_H
+#define RECORD_SAVER_H
 
 #include "perfdata/writer.h"
 #include "record/prologue.h"
 #include "record/setup.h"
 
 /* With a NULL .writer, the functions below do nothing. */
-struct output {
+struct saver {
 	struct writer *writer;
 	struct env *env;
 	char *buildid_dir;
 };
 
 /* Writes all that comes before the kernel's records, under a temporary name. */
-int output_open(struct output *output, struct env *env,
-		const struct setup *setup, const struct prologue *prologue,
-		const char *buildid_dir, struct perfaux_error *err);
+int saver_open(struct saver *saver, struct env *env, const struct setup *setup,
+	       const struct prologue *prologue, const char *buildid_dir,
+	       struct perfaux_error *err);
 
 /* @buffer_index is for PERF_RECORD_AUXTRACE. */
-int output_add(struct output *output, const struct record *record,
-	       uint32_t buffer_index, struct perfaux_error *err);
+int saver_add(struct saver *saver, const struct record *record,
+	      uint32_t buffer_index, struct perfaux_error *err);
 
 /* Completes the file, and fills the build-ID cache. */
-int output_finish(struct output *output, const struct logger *log,
-		  struct perfaux_error *err);
+int saver_finish(struct saver *saver, const struct logger *log,
+		 struct perfaux_error *err);
 
-void output_free(struct output *output);
+void saver_free(struct saver *saver);
 
 #endif
