@@ -124,6 +124,17 @@ unmapped_file()
 	same '' "$(git -C "$repo" status --porcelain)"
 }
 
+upstream_file_in_mapped_folder()
+{
+	set_up
+	echo 'ourlib/ lib/' >>"$repo/kernel/files.map"
+	echo edited >>"$work/lib/old.c"
+	commit "$work" 'Edit in a folder'
+	"$series" save linux "$work"
+	test ! -e "$repo/ourlib/old.c"
+	grep -x +edited "$repo"/kernel/patches/0004-*
+}
+
 trees_follow()
 {
 	local before
@@ -168,6 +179,7 @@ check 'git am applies the export' export_applies
 check 'a change to a plain file needs no save' plain_files_need_no_save
 check 'save keeps the newer side, and refuses to guess' save_loses_nothing
 check 'save refuses a new file that is not mapped' unmapped_file
+check 'save copies no upstream file' upstream_file_in_mapped_folder
 check 'a work tree follows the series and the source' trees_follow
 check 'a source that has the series is used as it is' patched_source
 check 'a source that does not fit is named' wrong_source

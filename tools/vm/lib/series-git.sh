@@ -106,7 +106,10 @@ store_commit()
 
 	subject=$(plain_git -C "$1" log -1 --format=%s "$2")
 	while IFS=$'\t' read -r status file; do
-		ours=$(our_path "$file")
+		# Upstream's own files are never ours, even in a mapped folder.
+		ours=
+		plain_git -C "$1" cat-file -e "base:$file" 2>/dev/null ||
+			ours=$(our_path "$file")
 		[[ $ours || $status != A ]] ||
 			die "'$subject' adds $file: name it in $series_dir/files.map"
 		if [[ $ours && $status != D &&
