@@ -133,6 +133,8 @@ upstream_file_in_mapped_folder()
 	"$series" save linux "$work"
 	test ! -e "$repo/ourlib/old.c"
 	grep -x +edited "$repo"/kernel/patches/0004-*
+	install -D "$work/lib/old.c" "$repo/ourlib/old.c"
+	fails "$series" save linux "$work"
 }
 
 trees_follow()
