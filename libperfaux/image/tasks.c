@@ -1,0 +1,231 @@
+// SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
+#include <stdio.h>
+#include <string.h>
+#include "image/tasks.h"
+
+const struct thread *tasks_thread(const struct tasks *tasks, uint32_t tid)
+{
+	return table_get(&tasks->threads, tid);
+}
+
+struct space *tasks_space(const struct tasks *tasks, uint32_t pid)
+{
+	const struct process *process = table_get(&tasks->processes, pid);
+
+	return process ? process->space : NULL;
+}
+
+static void leave_process(struct tasks *tasks, struct process *process)
+{
+	if (--process->nr_threads)
+		return;
+	if (table_get(&tasks->processes, process->pid) == process)
+		table_remove(&tasks->processes, process->pid);
+	space_put(process->space);
+	free(process);
+}
+
+static struct process *join_process(struct tasks *tasks, uint32_t pid)
+{
+	struct process *process = table_get(&tasks->processes, pid);
+
+	if (!process) {
+		process = calloc(1, sizeof(*process));
+		if (!process || table_put(&tasks->processes, pid, process)) {
+			free(process);
+			return NULL;
+		}
+		process->pid = pid;
+	}
+	process->nr_threads++;
+	return process;
+}
+
+static void forget_thread(struct tasks *tasks, uint32_t tid)
+{
+	struct thread *thread = table_remove(&tasks->threads, tid);
+
+	if (!thread)
+		return;
+	leave_process(tasks, thread->process);
+	free(thread);
+}
+
+static void set_comm(struct thread *thread, const char *comm)
+{
+	snprintf(thread->comm, sizeof(thread->comm), "%s", comm);
+	thread->named = true;
+}
+
+/* Finds the thread or makes it. */
+static struct thread *need_thread(struct tasks *tasks, uint32_t pid,
+				  uint32_t tid)
+{
+	struct thread *thread = table_get(&tasks->threads, tid);
+
+	if (thread && (thread->process->pid == pid || pid == PERFAUX_NONE))
+		return thread;
+	forget_thread(tasks, tid);
+	thread = calloc(1, sizeof(*thread));
+	if (!thread)
+		return NULL;
+	thread->process = join_process(tasks, pid);
+	if (!thread->process || table_put(&tasks->threads, tid, thread)) {
+		if (thread->process)
+			leave_process(tasks, thread->process);
+		free(thread);
+		return NULL;
+	}
+	thread->cpu = PERFAUX_NONE;
+	if (!tid)
+		set_comm(thread, "swapper");
+	return thread;
+}
+
+static int on_mmap(struct tasks *tasks, const struct record *record)
+{
+	const struct record_mmap *mmap = &record->mmap;
+	struct space **space = &tasks->kernel;
+	struct image *image;
+
+	if (!mmap->executable && !mmap->kernel)
+		return 0;
+	if (!mmap->kernel) {
+		struct thread *thread =
+			need_thread(tasks, mmap->pid, mmap->tid);
+
+		if (!thread)
+			return -ENOMEM;
+		space = &thread->process->space;
+	}
+	image = image_get(tasks->images, mmap);
+	if (!image)
+		return -ENOMEM;
+	return space_map(space, mmap, image, record->time, tasks->keep_older);
+}
+
+static int on_comm(struct tasks *tasks, const struct record *record)
+{
+	const struct record_comm *comm = &record->comm;
+	struct thread *thread = need_thread(tasks, comm->pid, comm->tid);
+
+	if (!thread)
+		return -ENOMEM;
+	set_comm(thread, comm->name);
+	if (!comm->exec)
+		return 0;
+	/* Another thread's exec takes over the TID of a leader that has exited. */
+	thread->exited = false;
+	return space_exec(&thread->process->space, record->time,
+			  tasks->keep_older);
+}
+
+static int on_fork(struct tasks *tasks, const struct record *record)
+{
+	const struct record_task *task = &record->task;
+	/* perf describes what was already running with forks that copy nothing. */
+	bool real = !(record->header->misc & PERF_RECORD_MISC_FORK_EXEC);
+	const struct thread *parent;
+	struct thread *thread;
+
+	if (task->tid == task->ptid)
+		return 0;
+	forget_thread(tasks, task->tid);
+	if (task->pid != task->ppid && task->pid == task->tid)
+		table_remove(&tasks->processes, task->pid);
+	thread = need_thread(tasks, task->pid, task->tid);
+	if (!thread)
+		return -ENOMEM;
+	parent = tasks_thread(tasks, task->ptid);
+	if (parent && parent->named)
+		set_comm(thread, parent->comm);
+	if (real && task->pid != task->ppid && !thread->process->space)
+		thread->process->space =
+			space_get(tasks_space(tasks, task->ppid));
+	return 0;
+}
+
+static void on_thread_exit(struct tasks *tasks, uint32_t tid)
+{
+	struct thread *thread = table_get(&tasks->threads, tid);
+	uint32_t *slot = &tasks->exited[tasks->nr_exited % NR_EXITED];
+
+	if (!thread || thread->exited)
+		return;
+	if (tasks->nr_exited++ >= NR_EXITED) {
+		const struct thread *oldest = tasks_thread(tasks, *slot);
+
+		if (oldest && oldest->exited)
+			forget_thread(tasks, *slot);
+	}
+	thread->exited = true;
+	*slot = tid;
+}
+
+static int on_sighting(struct tasks *tasks, const struct record *record)
+{
+	struct thread *thread;
+
+	if (record->tid == PERFAUX_NONE)
+		return 0;
+	thread = need_thread(tasks, record->pid, record->tid);
+	if (!thread)
+		return -ENOMEM;
+	if (thread->cpu != record->cpu && thread->cpu != PERFAUX_NONE &&
+	    record->cpu != PERFAUX_NONE) {
+		memmove(thread->stays + 1, thread->stays,
+			(NR_STAYS - 1) * sizeof(*thread->stays));
+		thread->stays[0] = (struct stay){ thread->cpu, record->time };
+	}
+	if (record->cpu != PERFAUX_NONE)
+		thread->cpu = record->cpu;
+	return 0;
+}
+
+bool thread_came_back(const struct thread *thread, uint64_t since)
+{
+	for (int i = 0; i < NR_STAYS; i++) {
+		if (thread->stays[i].until <= since)
+			return false;
+		if (thread->stays[i].cpu == thread->cpu)
+			return true;
+	}
+	return true;
+}
+
+int tasks_update(struct tasks *tasks, const struct record *record)
+{
+	switch (record->type) {
+	case PERF_RECORD_MMAP:
+	case PERF_RECORD_MMAP2:
+		return on_mmap(tasks, record);
+	case PERF_RECORD_COMM:
+		return on_comm(tasks, record);
+	case PERF_RECORD_FORK:
+		return on_fork(tasks, record);
+	case PERF_RECORD_EXIT:
+		on_thread_exit(tasks, record->task.tid);
+		return 0;
+	case PERF_RECORD_SWITCH_CPU_WIDE:
+		tasks->cpu_wide = true;
+		return on_sighting(tasks, record);
+	case PERF_RECORD_SWITCH:
+	case PERF_RECORD_SAMPLE:
+		return on_sighting(tasks, record);
+	default:
+		return 0;
+	}
+}
+
+void tasks_free(struct tasks *tasks)
+{
+	table_for_each(slot, &tasks->threads) {
+		struct thread *thread = slot->value;
+
+		leave_process(tasks, thread->process);
+		free(thread);
+	}
+	table_free(&tasks->threads);
+	table_free(&tasks->processes);
+	space_put(tasks->kernel);
+}

@@ -1,0 +1,51 @@
+/* SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause */
+/* The threads and processes of a recording, as its records have left them. */
+#ifndef IMAGE_TASKS_H
+#define IMAGE_TASKS_H
+
+#include "image/space.h"
+
+#define COMM_SIZE 128 /* Android's names are longer than the kernel's */
+#define NR_STAYS 4
+#define NR_EXITED 4096
+
+struct process {
+	uint32_t pid;
+	unsigned int nr_threads;
+	struct space *space;
+};
+
+struct thread {
+	struct process *process;
+	char comm[COMM_SIZE];
+	bool named, exited;
+	uint32_t cpu; /* where it was last seen */
+	/* The CPUs before that, newest first, and when it was seen elsewhere. */
+	struct stay {
+		uint32_t cpu;
+		uint64_t until;
+	} stays[NR_STAYS];
+};
+
+/* Zero it, then set .images. */
+struct tasks {
+	struct image_store *images;
+	bool keep_older; /* for trace that is decoded after later mappings */
+	struct table threads, processes;
+	struct space *kernel;
+	bool cpu_wide; /* the records show that whole CPUs were watched */
+	/* Samples and trace follow an exit, so threads are forgotten late. */
+	uint32_t exited[NR_EXITED];
+	uint64_t nr_exited;
+};
+
+/* Takes any record. Returns 0 or -ENOMEM. */
+int tasks_update(struct tasks *tasks, const struct record *record);
+const struct thread *tasks_thread(const struct tasks *tasks, uint32_t tid);
+struct space *tasks_space(const struct tasks *tasks, uint32_t pid);
+void tasks_free(struct tasks *tasks);
+
+/* Whether it may have left its present CPU after @since, and come back. */
+bool thread_came_back(const struct thread *thread, uint64_t since);
+
+#endif
