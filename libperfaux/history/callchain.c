@@ -1,0 +1,265 @@
+// SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
+/*
+ * Going back from the sample, each return opens a frame and the call that made
+ * it closes it. A call with no frame open is a caller of the sample.
+ *
+ * longjmp(), C++ exceptions and coroutines break that pairing, and a return
+ * address does not always give them away: two coroutines may have yielded from
+ * one place, and a new one starts with what looks like a tail call. What they
+ * share is that they load SP and then leave by a return or an indirect jump. A
+ * function that moves SP for its own use puts it back from the frame pointer.
+ */
+#include "history/history.h"
+
+/* What the function in hand did later, as far as it bears on SP. */
+enum fate {
+	STAYED, /* it is still running */
+	RESTORED, /* it set SP from its frame pointer */
+	LEFT, /* it returned, jumped or was interrupted with SP as it was */
+};
+
+enum exit_kind {
+	BY_RETURN,
+	BY_ERET,
+	BY_SIGRETURN,
+};
+
+struct open_frame {
+	uint64_t to; /* where it went back to */
+	struct perfaux_element *by; /* with which branch, if one was traced */
+	enum exit_kind kind;
+	/* The state of the function that it went back to. */
+	enum fate fate;
+	struct perfaux_element *left_by;
+};
+
+struct walk {
+	struct callchain *chain;
+	const struct callchain_opts *opts;
+	struct open_frame *open;
+	size_t nr_open;
+	uint64_t next; /* the address that ran next */
+	bool untraced; /* and trace was off in between */
+	enum fate fate;
+	struct perfaux_element *left_by;
+	bool complete; /* no more callers can be added */
+};
+
+/* Nothing older is a caller. @culprit, if there is one, is to blame. */
+static void give_up(struct walk *walk, struct perfaux_element *culprit)
+{
+	if (culprit)
+		culprit->flags |= RANGE_F_UNWINDS;
+	walk->complete = true;
+	walk->nr_open = 0;
+	walk->fate = STAYED;
+}
+
+static void add_caller(struct walk *walk, uint64_t addr, enum fate fate)
+{
+	struct callchain *chain = walk->chain;
+
+	walk->fate = fate;
+	walk->left_by = NULL;
+	if (walk->complete)
+		return;
+	chain->frames.at[chain->frames.len++] = addr;
+	walk->complete = chain->frames.len == walk->opts->max;
+}
+
+static void open_frame(struct walk *walk, uint64_t to, enum exit_kind kind,
+		       struct perfaux_element *by)
+{
+	walk->open[walk->nr_open++] =
+		(struct open_frame){ to, by, kind, walk->fate, walk->left_by };
+	walk->fate = LEFT;
+	walk->left_by = by;
+}
+
+static const struct open_frame *close_frame(struct walk *walk)
+{
+	const struct open_frame *frame = &walk->open[--walk->nr_open];
+
+	walk->fate = frame->fate;
+	walk->left_by = frame->left_by;
+	return frame;
+}
+
+static void on_call(struct walk *walk, uint64_t return_addr)
+{
+	const struct open_frame *frame;
+
+	if (!walk->nr_open) {
+		add_caller(walk, return_addr, STAYED);
+		return;
+	}
+	frame = close_frame(walk);
+	if (unlikely(frame->to != return_addr || frame->kind != BY_RETURN))
+		give_up(walk, frame->by);
+}
+
+static void on_branch(struct walk *walk, struct perfaux_element *e)
+{
+	switch (e->detail) {
+	case PERFAUX_BRANCH_CALL:
+	case PERFAUX_BRANCH_IND_CALL:
+		on_call(walk, e->value + e->size);
+		break;
+	case PERFAUX_BRANCH_IND_JUMP:
+		if (e->flags & PERFAUX_RANGE_F_VIA_LR) {
+			open_frame(walk, walk->next, BY_RETURN, e);
+		} else {
+			walk->fate = LEFT;
+			walk->left_by = e;
+		}
+		break;
+	case PERFAUX_BRANCH_RETURN:
+		open_frame(walk, walk->next, BY_RETURN, e);
+		break;
+	case PERFAUX_BRANCH_ERET:
+		open_frame(walk, walk->next, BY_ERET, e);
+		break;
+	default:
+		break;
+	}
+}
+
+static void on_range(struct walk *walk, struct perfaux_element *e)
+{
+	struct callchain *chain = walk->chain;
+
+	if (unlikely(walk->untraced))
+		give_up(walk, NULL);
+	else if (e->flags & PERFAUX_RANGE_F_TAKEN)
+		on_branch(walk, e);
+
+	if (unlikely(e->flags & PERFAUX_RANGE_F_SP_FROM_FP)) {
+		walk->fate = RESTORED;
+	} else if (unlikely(e->flags & PERFAUX_RANGE_F_SP_LOADED)) {
+		if (walk->fate == LEFT)
+			give_up(walk, walk->left_by);
+		else if (walk->fate == STAYED)
+			chain->durable =
+				min_u64(chain->durable, chain->frames.len);
+	}
+}
+
+/*
+ * The kernel did not go back to @e. Either it started a signal handler, or @e is
+ * the sigreturn that ends one. A handler that returned to its trampoline is a
+ * detour, after which the interrupted code carries on with its frames intact.
+ */
+static void on_diversion(struct walk *walk, const struct perfaux_element *e,
+			 const struct open_frame *eret)
+{
+	bool call = e->detail == PERFAUX_EXCEPTION_CALL;
+	size_t count = walk->nr_open;
+
+	if (count >= 2 && walk->open[count - 1].kind == BY_RETURN &&
+	    walk->open[count - 2].kind == BY_SIGRETURN) {
+		close_frame(walk);
+		if (resumes_at(e, walk->open[count - 2].to))
+			close_frame(walk);
+		else if (!call) /* a sigreturn may lead straight to a handler */
+			give_up(walk, NULL);
+	} else if (call) {
+		open_frame(walk, eret->to, BY_SIGRETURN, NULL);
+	} else {
+		give_up(walk, NULL);
+	}
+}
+
+static void on_exception(struct walk *walk, const struct perfaux_element *e,
+			 bool anonymous)
+{
+	struct open_frame eret;
+
+	if (!is_kernel(walk->next)) {
+		open_frame(walk, walk->next, BY_ERET, NULL);
+	} else if (walk->untraced) {
+		give_up(walk, NULL);
+		return;
+	}
+	if (!walk->nr_open) {
+		add_caller(walk, e->value, LEFT);
+		return;
+	}
+	eret = *close_frame(walk);
+	if (eret.kind == BY_ERET && resumes_at(e, eret.to))
+		return;
+	if (eret.by)
+		eret.by->flags |= RANGE_F_UNWINDS;
+	if (eret.kind != BY_ERET || anonymous || is_kernel(eret.to))
+		give_up(walk, NULL);
+	else
+		on_diversion(walk, e, &eret);
+}
+
+/* The frames still open were entered before the window, and are the first of @before. */
+static void build_on(struct walk *walk, const struct callchain *before)
+{
+	size_t i = 1;
+
+	if (!before->durable || before->frames.at[0] != walk->next)
+		return;
+	for (; i < before->durable && walk->nr_open; i++) {
+		const struct open_frame *frame = close_frame(walk);
+
+		if (frame->kind == BY_SIGRETURN ||
+		    frame->to != before->frames.at[i])
+			return;
+	}
+	for (; i < before->durable; i++)
+		add_caller(walk, before->frames.at[i], STAYED);
+}
+
+/* Conditional branches and plain jumps, most of any trace, move no frame. */
+static bool is_plain(const struct perfaux_element *e)
+{
+	const uint8_t sp = PERFAUX_RANGE_F_SP_LOADED |
+			   PERFAUX_RANGE_F_SP_FROM_FP;
+
+	return !(e->kind | (e->flags & sp) | (e->detail > PERFAUX_BRANCH_JUMP));
+}
+
+int callchain_build(struct callchain *chain, struct window *window,
+		    const struct callchain_opts *opts,
+		    struct unwinder *unwinder)
+{
+	struct walk walk = { .chain = chain, .opts = opts, .next = window->pc };
+
+	if (!vec_reserve(&chain->frames, opts->max) ||
+	    !vec_reserve(&unwinder->open, window->len + 1))
+		return -ENOMEM;
+	walk.open = unwinder->open.at;
+	chain->frames.len = 0;
+	chain->durable = opts->max;
+	add_caller(&walk, window->pc, LEFT);
+
+	for (size_t i = window->len; i--;) {
+		struct perfaux_element *e = &window->at[i];
+
+		if (likely(is_plain(e) && !walk.untraced)) {
+			walk.next = e->value;
+			continue;
+		}
+		if (walk.complete && !opts->mark_unwinds)
+			break;
+		if (e->kind == PERFAUX_RANGE)
+			on_range(&walk, e);
+		else if (e->kind == PERFAUX_EXCEPTION)
+			on_exception(&walk, e, window->anonymous);
+		else if (is_gap(e, PERFAUX_GAP_TRACE_ON))
+			walk.untraced = true;
+		else if (e->kind == PERFAUX_GAP)
+			give_up(&walk, NULL);
+		if (has_pc(e)) {
+			walk.next = e->value;
+			walk.untraced = false;
+		}
+	}
+	if (opts->before && !walk.complete)
+		build_on(&walk, opts->before);
+	chain->durable = min_u64(chain->durable, chain->frames.len);
+	return 0;
+}
