@@ -92,7 +92,8 @@ enum perfaux_branch_type {
 	PERFAUX_BRANCH_IRQ = 12, /* an interrupt, fault or trap */
 };
 
-/* Unknown code ran between the next older entry and this one. */
+/* Both come only with PERFAUX_F_WHOLE_WINDOW. */
+/* Unknown code ran after it, before the next newer entry or the sample. */
 #define PERFAUX_BRANCH_F_GAP 0x1
 /* It changed stacks or left frames behind, as longjmp() does. */
 #define PERFAUX_BRANCH_F_UNWINDS 0x2
@@ -166,7 +167,10 @@ struct perfaux;
  * run of .max_branches. No branch is given to two samples.
  */
 #define PERFAUX_F_WHOLE_WINDOW 0x8
-/* Deliver continuous trace that leads to no sample in synthetic samples. */
+/*
+ * Deliver the trace that leads to no sample too, in synthetic samples. Samples
+ * then come in time order only within each CPU.
+ */
 #define PERFAUX_F_ALL_TRACE 0x10
 
 struct perfaux_opts {
@@ -220,8 +224,12 @@ struct perfaux_record_opts {
 	int32_t pid;
 	const char *const *argv; /* ends with NULL */
 	const char *cpus; /* such as "0,2-3" */
-	const char *event; /* "cycles" (default), "instructions" or "cpu-clock" */
-	const char *output; /* also write this perf.data */
+	/*
+	 * "cycles" (default), "instructions" or "cpu-clock", with :u, :k or :uk
+	 * as in perf. "none" records continuous trace with no samples.
+	 */
+	const char *event;
+	const char *output; /* also write this; with the kernel, a folder */
 	uint64_t period; /* events per sample */
 	uint32_t window; /* bytes of trace per sample; default 8192 */
 	uint32_t data_pages; /* the size of each ring of samples */
@@ -233,6 +241,9 @@ struct perfaux_record_opts {
 PERFAUX_API struct perfaux *
 perfaux_record(const struct perfaux_record_opts *record,
 	       const struct perfaux_opts *opts, struct perfaux_error *err);
+
+/* The names of the events, sampled or not, from index 0 until NULL. */
+PERFAUX_API const char *perfaux_event(const struct perfaux *pa, size_t index);
 
 /* Polls readable when perfaux_next() may have more; -1 for a file. */
 PERFAUX_API int perfaux_fd(const struct perfaux *pa);
@@ -248,7 +259,11 @@ PERFAUX_API int perfaux_next(struct perfaux *pa,
 			     const struct perfaux_sample **sample,
 			     struct perfaux_error *err);
 
-/* Stops, completes .output and frees @pa, which may be NULL. */
+/*
+ * Stops, completes .output and frees @pa, which may be NULL. A command that is
+ * still running is the caller's to wait for. After fork(), this is all that the
+ * child may do with a handle, and it leaves the parent's recording alone.
+ */
 PERFAUX_API int perfaux_close(struct perfaux *pa, struct perfaux_error *err);
 
 struct perfaux_location {

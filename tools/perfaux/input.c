@@ -223,18 +223,11 @@ void input_account(const struct input *in, FILE *out, const char *prefix)
 static bool history_failed(const struct input *in)
 {
 	const struct perfaux_account *account = perfaux_account(in->pa);
-	const struct perfaux_loss *loss;
 
 	if (!decodes(in) || account->with_history ||
 	    (!in->history_wanted && account->mode == PERFAUX_MODE_NONE))
 		return false;
-	if (!account->samples)
-		return !in->traced;
-	for (size_t i = 0; (loss = perfaux_loss(in->pa, i)); i++) {
-		if (loss->status != PERFAUX_NOT_DECODED)
-			return !in->traced;
-	}
-	return false;
+	return !in->traced && (!account->samples || perfaux_loss(in->pa, 0));
 }
 
 int input_close(struct input *in)

@@ -1,0 +1,99 @@
+// SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
+#include <inttypes.h>
+#include <stdio.h>
+#include "session/account.h"
+
+const char *perfaux_status_text(enum perfaux_status status)
+{
+	static const char *const texts[] = {
+		[PERFAUX_OK] = "has history",
+		[PERFAUX_NOT_DECODED] = "not decoded",
+		[PERFAUX_NO_TRACE] = "no trace",
+		[PERFAUX_NO_SYNC] = "no sync in the window",
+		[PERFAUX_NO_BINARY] = "missing binary",
+		[PERFAUX_WRONG_BINARY] = "wrong binary (its build ID differs)",
+		[PERFAUX_NO_CODE] = "no code",
+		[PERFAUX_CORRUPT] = "corrupt trace",
+		[PERFAUX_OTHER_TASK] = "other task",
+		[PERFAUX_NO_MATCH] = "trace does not lead to the sample",
+		[PERFAUX_UNSUPPORTED] = "trace that we cannot decode",
+	};
+
+	return (size_t)status < ARRAY_SIZE(texts) ? texts[status] : "unknown";
+}
+
+/* Details last as long as the session, so their addresses tell them apart. */
+static struct loss_row *find_row(struct losses *losses,
+				 const struct reason *reason)
+{
+	uint64_t key = (uint64_t)(uintptr_t)reason->detail << 4 |
+		       reason->status;
+	struct loss_row *row = table_get(&losses->rows, key);
+
+	if (row)
+		return row;
+	row = calloc(1, sizeof(*row));
+	if (!row)
+		return NULL;
+	if (reason->status == PERFAUX_NO_CODE &&
+	    asprintf(&row->text, "%s, first at 0x%" PRIx64, reason->detail,
+		     reason->addr) < 0) {
+		free(row);
+		return NULL;
+	}
+	if (table_put(&losses->rows, key, row)) {
+		free(row->text);
+		free(row);
+		return NULL;
+	}
+	row->loss.status = reason->status;
+	row->loss.detail = row->text ?: reason->detail;
+	return row;
+}
+
+int losses_count(struct losses *losses, const struct reason *reason,
+		 bool has_history)
+{
+	struct loss_row *row;
+
+	if (reason->status == PERFAUX_OK ||
+	    reason->status == PERFAUX_NOT_DECODED)
+		return 0;
+	row = find_row(losses, reason);
+	if (!row)
+		return -ENOMEM;
+	if (!row->loss.cut_short && !row->loss.without_history &&
+	    !vec_push(&losses->counted, row))
+		return -ENOMEM;
+	if (has_history)
+		row->loss.cut_short++;
+	else
+		row->loss.without_history++;
+	return 0;
+}
+
+int losses_note(struct losses *losses, const struct reason *reason,
+		const struct logger *log)
+{
+	struct loss_row *row = find_row(losses, reason);
+
+	if (!row)
+		return -ENOMEM;
+	if (!row->noted)
+		note(log, "%s%s%s", perfaux_status_text(reason->status),
+		     row->loss.detail ? ": " : "", row->loss.detail ?: "");
+	row->noted = true;
+	return 0;
+}
+
+void losses_free(struct losses *losses)
+{
+	table_for_each(slot, &losses->rows) {
+		struct loss_row *row = slot->value;
+
+		free(row->text);
+		free(row);
+	}
+	table_free(&losses->rows);
+	vec_free(&losses->counted);
+}

@@ -1,0 +1,173 @@
+// SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
+/* Reads as far ahead as the oldest sample needs, and hands it to the caller. */
+#include <time.h>
+#include "session/session.h"
+
+#define JOBS_PER_THREAD 16
+#define MAX_SPARE 1024
+/* Samples that may queue up behind one that waits for its trace. */
+#define MAX_QUEUED 200000
+#define LIVE_PATIENCE_SECONDS 5
+
+double session_now(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec + now.tv_nsec / 1e9;
+}
+
+struct job *session_job(struct perfaux *pa)
+{
+	return queue_remove(&pa->spare, pa->spare.last) ?:
+		       calloc(1, sizeof(struct job));
+}
+
+void session_recycle(struct perfaux *pa, struct job *job)
+{
+	if (pa->spare.len >= MAX_SPARE) {
+		job_free(job);
+		return;
+	}
+	job_clear(job);
+	queue_add(&pa->spare, job);
+}
+
+/* Returns 1 if there was a record, or the source has just ended. */
+static int read_record(struct perfaux *pa)
+{
+	struct source *source = pa->source;
+	struct record record;
+	int ret = source->ops->next(source, &record, &pa->failure);
+
+	if (ret > 0)
+		return session_intake(pa, &record, &pa->failure) ?: 1;
+	if (ret == -EAGAIN) {
+		pa->failure.code = 0;
+		return 0;
+	}
+	/* The samples before a damaged record are delivered before its error. */
+	pa->failure.code = ret;
+	pa->ended = true;
+	return 1;
+}
+
+static int step_streams(struct perfaux *pa, enum streams_input input)
+{
+	return pa->streams ? streams_step(pa->streams, input, &pa->failure) : 0;
+}
+
+static int give_up(struct perfaux *pa)
+{
+	return streams_give_up(pa->streams) ? fail_nomem(&pa->failure) : 1;
+}
+
+static int collect(struct perfaux *pa, struct job *job)
+{
+	pool_wait(pa->pool, job, &pa->worker);
+	job->state = JOB_DONE;
+	if (!job->error)
+		return 1;
+	if (!job->failure)
+		return fail_nomem(&pa->failure);
+	pa->failure = *job->failure;
+	return job->error;
+}
+
+/* Returns 1 if it did something, 0 if there is nothing to do, or an error. */
+static int make_progress(struct perfaux *pa, bool *idle)
+{
+	struct job *oldest = pa->queue.first;
+	enum job_state state = oldest ? oldest->state : JOB_DONE;
+	int ret = step_streams(pa, pa->ended ? STREAMS_ENDED :
+				   *idle     ? STREAMS_IDLE :
+					       STREAMS_FLOWING);
+
+	if (ret)
+		return ret;
+	if (state == JOB_POOLED &&
+	    (pa->ended || *idle ||
+	     pa->queue.len >= (size_t)JOBS_PER_THREAD * pa->opts.threads))
+		return collect(pa, oldest);
+	if (state == JOB_WAITING &&
+	    (pa->queue.len >= MAX_QUEUED ||
+	     (*idle && session_now() > oldest->arrived + LIVE_PATIENCE_SECONDS)))
+		return give_up(pa);
+	if (pa->ended || *idle)
+		return 0;
+	ret = read_record(pa);
+	*idle = !ret;
+	return ret ?: 1;
+}
+
+static int present(struct perfaux *pa, struct job *job)
+{
+	struct perfaux_sample *sample = &job->sample;
+	bool ok = sample->status == PERFAUX_OK;
+
+	if (job->max_callchain && ok)
+		sample->flags |= PERFAUX_SAMPLE_F_TRACED_CALLCHAIN;
+	else if (job->max_callchain)
+		job->chain.frames.len = 0;
+	if (job->max_branches && ok)
+		sample->flags |= PERFAUX_SAMPLE_F_TRACED_BRANCHES;
+	else if (job->max_branches)
+		job->branches.list.len = 0;
+	sample->callchain = job->chain.frames.at;
+	sample->nr_callchain = job->chain.frames.len;
+	sample->branches = job->branches.list.at;
+	sample->nr_branches = job->branches.list.len;
+	sample->detail = ok ? NULL : job->reason.detail;
+
+	if (sample->flags & PERFAUX_SAMPLE_F_SYNTHETIC)
+		return 1;
+	pa->account.samples++;
+	pa->account.with_history += ok;
+	if (losses_count(&pa->losses, &job->reason, ok))
+		return fail_nomem(&pa->failure);
+	return 1;
+}
+
+static struct job *take_finished(struct perfaux *pa)
+{
+	if (pa->ahead.first)
+		return queue_remove(&pa->ahead, pa->ahead.first);
+	if (pa->queue.first && pa->queue.first->state == JOB_DONE)
+		return queue_remove(&pa->queue, pa->queue.first);
+	return NULL;
+}
+
+int session_advance(struct perfaux *pa, struct perfaux_error *err)
+{
+	bool idle = false;
+	int ret = 1;
+
+	pa->started = true;
+	if (pa->current)
+		session_recycle(pa, pa->current);
+	pa->current = NULL;
+	while (!pa->broken && ret) {
+		pa->current = take_finished(pa);
+		if (!pa->current)
+			ret = make_progress(pa, &idle);
+		else if (pa->current->is_sample)
+			ret = present(pa, pa->current);
+		pa->broken = ret < 0;
+		if (pa->current && !pa->broken)
+			return 1;
+	}
+	if (!pa->broken && !pa->ended)
+		return fail(err, -EAGAIN, "no sample yet");
+	if (pa->failure.code && err)
+		*err = pa->failure;
+	return pa->failure.code;
+}
+
+int perfaux_next(struct perfaux *pa, const struct perfaux_sample **sample,
+		 struct perfaux_error *err)
+{
+	int ret = session_advance(pa, err);
+
+	*sample = ret > 0 ? &pa->current->sample : NULL;
+	return ret;
+}

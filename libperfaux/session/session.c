@@ -1,0 +1,215 @@
+// SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
+/* Opening and closing, and the questions that a handle answers. */
+#include <string.h>
+#include "perfdata/perfdata.h"
+#include "record/live.h"
+#include "session/session.h"
+
+#define DEFAULT_CALLCHAIN 16
+#define DEFAULT_BRANCHES 64
+#define MAX_THREADS 256
+#define KNOWN_FLAGS                                           \
+	(PERFAUX_F_NO_CALLCHAIN | PERFAUX_F_NO_BRANCHES |     \
+	 PERFAUX_F_IGNORE_RECORDED | PERFAUX_F_WHOLE_WINDOW | \
+	 PERFAUX_F_ALL_TRACE)
+
+int session_opts(struct perfaux_opts *opts, const struct perfaux_opts *theirs,
+		 struct perfaux_error *err)
+{
+	int ret = opts_copy(opts, sizeof(*opts), theirs, "perfaux_opts", err);
+
+	if (ret)
+		return ret;
+	if (opts->flags & ~KNOWN_FLAGS || opts->reserved)
+		return fail(err, -EINVAL, "perfaux_opts has unknown flags");
+	if (opts->backend > PERFAUX_BACKEND_OPENCSD)
+		return fail(err, -EINVAL,
+			    "perfaux_opts has unknown back end %u",
+			    opts->backend);
+	if (opts->max_callchain > MAX_DEPTH || opts->max_branches > MAX_DEPTH)
+		return fail(
+			err, -EINVAL,
+			"a callchain or branch stack holds at most %d entries",
+			MAX_DEPTH);
+	if (opts->threads > MAX_THREADS)
+		return fail(err, -EINVAL, "at most %d threads can decode",
+			    MAX_THREADS);
+	opts->size = sizeof(*opts);
+	opts->max_callchain = opts->max_callchain ?: DEFAULT_CALLCHAIN;
+	opts->max_branches = opts->max_branches ?: DEFAULT_BRANCHES;
+	return 0;
+}
+
+static bool own_string(const char **string)
+{
+	if (!*string)
+		return true;
+	*string = strdup(*string);
+	return *string;
+}
+
+static struct perfaux *session_new(const struct perfaux_opts *theirs,
+				   struct perfaux_error *err)
+{
+	struct perfaux_opts opts;
+	struct perfaux *pa;
+	bool copied;
+
+	if (session_opts(&opts, theirs, err))
+		return NULL;
+	pa = calloc(1, sizeof(*pa));
+	if (pa) {
+		pa->opts = opts;
+		pa->opts.buffer = NULL;
+		pa->log = (struct logger){ opts.log, opts.arg };
+		copied = own_string(&pa->opts.symfs);
+		copied &= own_string(&pa->opts.buildid_dir);
+		pa->worker.decoder = payload_decoder_new(&pa->opts, &pa->log);
+		if (copied && pa->worker.decoder)
+			return pa;
+	}
+	perfaux_close(pa, NULL);
+	(void)fail_nomem(err);
+	return NULL;
+}
+
+/* @opened is the result of opening the source. */
+static struct perfaux *session_start(struct perfaux *pa, int opened,
+				     struct perfaux_error *err)
+{
+	if (opened) {
+		pa->source = NULL;
+	} else {
+		pa->images = image_store_new(&pa->source->env, &pa->opts);
+		pa->tasks.images = pa->images;
+		if (pa->images)
+			return pa;
+		(void)fail_nomem(err);
+	}
+	perfaux_close(pa, NULL);
+	return NULL;
+}
+
+struct perfaux *perfaux_open(const char *path, const struct perfaux_opts *opts,
+			     struct perfaux_error *err)
+{
+	struct perfaux *pa = session_new(opts, err);
+
+	if (!pa)
+		return NULL;
+	return session_start(pa,
+			     path ? perfdata_open(&pa->source, path, &pa->log,
+						  err) :
+				    fail(err, -EINVAL, "no path to open"),
+			     err);
+}
+
+struct perfaux *perfaux_record(const struct perfaux_record_opts *record,
+			       const struct perfaux_opts *opts,
+			       struct perfaux_error *err)
+{
+	struct perfaux *pa = session_new(opts, err);
+
+	if (!pa)
+		return NULL;
+	return session_start(pa, live_open(&pa->source, record, &pa->opts, err),
+			     err);
+}
+
+static void free_jobs(struct job_queue *queue)
+{
+	while (queue->first)
+		job_free(queue_remove(queue, queue->first));
+}
+
+int perfaux_close(struct perfaux *pa, struct perfaux_error *err)
+{
+	int ret = 0;
+
+	if (!pa)
+		return 0;
+	/* The parent's threads were using that memory at the fork. */
+	if (pa->pool && !pool_is_ours(pa->pool))
+		return pa->source->ops->close(pa->source, err);
+
+	if (pa->pool)
+		pool_free(pa->pool);
+	streams_free(pa->streams);
+	if (pa->current)
+		job_free(pa->current);
+	free_jobs(&pa->queue);
+	free_jobs(&pa->ahead);
+	free_jobs(&pa->spare);
+	worker_free(&pa->worker);
+	for (int i = 0; i < NR_LANES; i++)
+		vec_free(&pa->carried[i].frames);
+	table_for_each(slot, &pa->cpus)
+		free(slot->value);
+	table_free(&pa->cpus);
+	tasks_free(&pa->tasks);
+	losses_free(&pa->losses);
+	if (pa->images)
+		image_store_free(pa->images);
+	if (pa->source)
+		ret = pa->source->ops->close(pa->source, err);
+	free((char *)pa->opts.symfs);
+	free((char *)pa->opts.buildid_dir);
+	free(pa);
+	return ret;
+}
+
+int perfaux_fd(const struct perfaux *pa)
+{
+	return pa->source->env.live ? pa->source->fd : -1;
+}
+
+int perfaux_stop(struct perfaux *pa, struct perfaux_error *err)
+{
+	if (!pa->source->ops->stop)
+		return fail(err, -EINVAL, "a file is not being recorded");
+	return pa->source->ops->stop(pa->source, err);
+}
+
+const char *perfaux_event(const struct perfaux *pa, size_t index)
+{
+	const struct env *env = &pa->source->env;
+
+	return index < env->events.len ? env->events.at[index]->name : NULL;
+}
+
+const struct perfaux_location *perfaux_locate(struct perfaux *pa, uint64_t addr)
+{
+	const struct mapping *map;
+
+	if (!pa->current)
+		return NULL;
+	map = space_find(pa->current->anchor.space, addr) ?:
+		      space_find(pa->current->anchor.kernel, addr);
+	if (!map)
+		return NULL;
+	pa->location = (struct perfaux_location){
+		.map_start = map->map_start,
+		.map_end = map->end,
+		.map_offset = map->map_offset,
+	};
+	image_locate(map->image, addr, &pa->location);
+	return &pa->location;
+}
+
+const struct perfaux_account *perfaux_account(struct perfaux *pa)
+{
+	struct perfaux_account account = pa->source->account;
+
+	account.samples = pa->account.samples;
+	account.with_history = pa->account.with_history;
+	account.mode = session_mode(pa);
+	pa->account = account;
+	return &pa->account;
+}
+
+const struct perfaux_loss *perfaux_loss(const struct perfaux *pa, size_t index)
+{
+	if (index >= pa->losses.counted.len)
+		return NULL;
+	return &pa->losses.counted.at[index]->loss;
+}
