@@ -31,7 +31,10 @@ static int choose_backend(struct stream *s, const struct perfaux_unit *unit,
 			"the native decoder does not cover %s: use the auto or opencsd decoder",
 			lacks & FEATURE_Q ? "Q elements (TRCCONFIGR.QE)" :
 					    "speculation (TRCIDR8.MAXSPEC)");
-	return opencsd_new(&s->backend, &s->flow, unit, err);
+	if (lacks || config->backend == PERFAUX_BACKEND_OPENCSD)
+		return opencsd_new(&s->backend, &s->flow, unit, err);
+	return native_new(&s->backend, &s->flow, unit, config->cache,
+			  config->backend == PERFAUX_BACKEND_AUTO, err);
 }
 
 static int add_stream(struct decoder *d, const struct perfaux_unit *unit,

@@ -6,6 +6,14 @@
 #include <opencsd/c_api/opencsd_c_api.h>
 #include "decode/backend.h"
 
+/* The packet that OpenCSD is decoding. */
+enum opencsd_cause {
+	CAUSE_NONE, /* nothing that OpenCSD now reports is true */
+	CAUSE_ATOM,
+	CAUSE_SOURCE_ADDRESS,
+	CAUSE_EXCEPTION,
+};
+
 struct opencsd {
 	struct backend backend;
 	dcd_tree_handle_t tree;
@@ -18,12 +26,7 @@ struct opencsd {
 	 * contexts and timestamps at the end of trace.
 	 */
 	bool in_step;
-	enum {
-		CAUSE_NONE, /* nothing that OpenCSD now reports is true */
-		CAUSE_ATOM,
-		CAUSE_SOURCE_ADDRESS,
-		CAUSE_EXCEPTION,
-	} cause;
+	enum opencsd_cause cause;
 	unsigned int atoms_left; /* in the current packet */
 	bool in_exception, at_target; /* its address is the next packet */
 	bool exception_due; /* to be reported after the range that leads to it */

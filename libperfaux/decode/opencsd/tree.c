@@ -36,36 +36,28 @@ static uint32_t read_code(const void *arg, const ocsd_vaddr_t addr,
 static ocsd_err_t add_decoder(struct opencsd *oc,
 			      const struct perfaux_unit *unit, uint8_t *id)
 {
-	/* Raw trace may have any ID, but OpenCSD wants one that frames allow. */
-	const uint32_t trace_id = 1;
-	const ocsd_ete_cfg ete = {
-		.reg_idr0 = unit->trcidr0,
-		.reg_idr1 = unit->trcidr1,
-		.reg_idr2 = unit->trcidr2,
-		.reg_idr8 = unit->trcidr8,
-		.reg_devarch = unit->trcdevarch,
-		.reg_configr = unit->trcconfigr,
-		.reg_traceidr = trace_id,
-		.arch_ver = ARCH_AA64,
-		.core_prof = profile_CortexA,
-	};
-	const ocsd_etmv4_cfg etm4 = {
+	ocsd_etmv4_cfg config = {
 		.reg_idr0 = unit->trcidr0,
 		.reg_idr1 = unit->trcidr1,
 		.reg_idr2 = unit->trcidr2,
 		.reg_idr8 = unit->trcidr8,
 		.reg_configr = unit->trcconfigr,
-		.reg_traceidr = trace_id,
+		.reg_traceidr =
+			1, /* raw trace may have one that frames forbid */
 		.arch_ver = ARCH_AA64,
 		.core_prof = profile_CortexA,
 	};
 
+	/*
+	 * OpenCSD's ETE decoder is its ETMv4 one at version 5, but the C API
+	 * shows its packets only under the latter name.
+	 */
 	if (oc->backend.flow->protocol.features & FEATURE_ETE)
-		return ocsd_dt_create_decoder(oc->tree, OCSD_BUILTIN_DCD_ETE,
-					      OCSD_CREATE_FLG_FULL_DECODER,
-					      &ete, id);
+		config.reg_idr1 = ETE_ARCH_VERSION << 8 |
+				  (unit->trcdevarch >> 16 & 0xf) << 4;
 	return ocsd_dt_create_decoder(oc->tree, OCSD_BUILTIN_DCD_ETMV4I,
-				      OCSD_CREATE_FLG_FULL_DECODER, &etm4, id);
+				      OCSD_CREATE_FLG_FULL_DECODER, &config,
+				      id);
 }
 
 static ocsd_err_t build_tree(struct opencsd *oc,
