@@ -1,0 +1,281 @@
+// SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
+/* Reads a device's registers, and maps its memory dumps. */
+#include <inttypes.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+#include "snapshot/device.h"
+
+#define MAX_DUMPS 16384
+#define MAX_NOTES 4 /* about dumps that cannot be read */
+#define ETE_DEVARCH 0x47705a13
+
+struct dump_file {
+	const uint8_t *bytes;
+	uint64_t size;
+	dev_t dev;
+	uint64_t id; /* of the whole file as code */
+	struct dump_file *next; /* with this inode number, on another device */
+};
+
+static int read_unit(struct device *device, const struct ini_file *ini,
+		     bool ete, struct perfaux_error *err)
+{
+	struct perfaux_unit *unit = &device->unit;
+	const struct {
+		const char *name;
+		uint32_t *value;
+		bool optional;
+	} regs[] = {
+		{ "TRCCONFIGR", &unit->trcconfigr, false },
+		{ "TRCTRACEIDR", &unit->trctraceidr, false },
+		{ "TRCIDR0", &unit->trcidr0, false },
+		{ "TRCIDR1", &unit->trcidr1, ete },
+		{ "TRCIDR2", &unit->trcidr2, false },
+		{ "TRCIDR8", &unit->trcidr8, true },
+		{ "TRCDEVARCH", &unit->trcdevarch, true },
+	};
+
+	unit->trcdevarch = ete ? ETE_DEVARCH : 0;
+	for (size_t i = 0; i < ARRAY_SIZE(regs); i++) {
+		const struct setting *setting;
+		uint64_t value;
+		int ret;
+
+		if (regs[i].optional && !ini_find(ini, "regs", regs[i].name))
+			continue;
+		ret = ini_require(ini, "regs", regs[i].name, &setting, err);
+		if (!ret)
+			ret = ini_number(ini, setting, UINT32_MAX, &value, err);
+		if (ret)
+			return ret;
+		*regs[i].value = value;
+	}
+	return 0;
+}
+
+/* Cores mostly share their dumps, so each file is mapped once. */
+static int map_once(struct devices *devices, const struct file *file,
+		    const struct dump_file **result, struct perfaux_error *err)
+{
+	struct dump_file *first = table_get(&devices->files, file->stat.st_ino);
+	struct dump_file *mapped;
+	void *bytes;
+
+	for (*result = first; *result; *result = (*result)->next)
+		if ((*result)->dev == file->stat.st_dev)
+			return 0;
+	if (!file->stat.st_size)
+		return fail(err, -ENODATA, "%s is empty", file->path);
+	bytes = mmap(NULL, file->stat.st_size, PROT_READ, MAP_PRIVATE, file->fd,
+		     0);
+	if (bytes == MAP_FAILED)
+		return fail_errno(err, -errno, "%s", file->path);
+	mapped = malloc(sizeof(*mapped));
+	if (!mapped || table_put(&devices->files, file->stat.st_ino, mapped)) {
+		munmap(bytes, file->stat.st_size);
+		free(mapped);
+		return fail_nomem(err);
+	}
+	*mapped = (struct dump_file){ bytes, file->stat.st_size,
+				      file->stat.st_dev, devices->nr_dumps,
+				      first };
+	*result = mapped;
+	return 0;
+}
+
+static int map_file(struct devices *devices, const char *name,
+		    const struct dump_file **mapped, struct perfaux_error *err)
+{
+	struct file file;
+	int ret = file_open(&file, devices->folder, name, err);
+
+	if (ret)
+		return ret;
+	ret = map_once(devices, &file, mapped, err);
+	close(file.fd);
+	return ret;
+}
+
+/* Such as EL2, EL1N or S. Any other space is seen from everywhere. */
+static void read_space(struct dump *dump, const char *space)
+{
+	dump->levels = 0xf;
+	dump->states = 0x3;
+	if (!strncasecmp(space, "EL", 2) && space[2] >= '0' &&
+	    space[2] <= '3') {
+		/* EL0 runs under whichever kernel there is. */
+		dump->levels = 1 << (space[2] - '0') | (space[2] != '3');
+		space += 3;
+	}
+	if (!strcasecmp(space, "N") || !strcasecmp(space, "NS"))
+		dump->states = 0x1;
+	if (!strcasecmp(space, "S"))
+		dump->states = 0x2;
+}
+
+struct dump_section {
+	const struct setting *file, *address, *offset, *length, *space;
+};
+
+static int place_dump(struct devices *devices, struct device *device,
+		      const struct ini_file *ini, const struct dump_section *s,
+		      struct perfaux_error *err)
+{
+	uint64_t offset = 0, length = 0, left;
+	const struct dump_file *mapped;
+	struct perfaux_error cause;
+	struct dump dump = { 0 };
+	int ret = ini_check(ini, s->file, err);
+
+	if (!ret)
+		ret = ini_number(ini, s->address, UINT64_MAX, &dump.code.start,
+				 err);
+	if (!ret && s->offset)
+		ret = ini_number(ini, s->offset, UINT64_MAX, &offset, err);
+	if (!ret && s->length)
+		ret = ini_number(ini, s->length, UINT64_MAX, &length, err);
+	if (ret)
+		return ret;
+
+	ret = map_file(devices, s->file->value, &mapped, &cause);
+	if (ret == -ENOMEM)
+		return ini_blame(ini, s->file, &cause, err);
+	if (ret) {
+		if (devices->nr_unreadable++ < MAX_NOTES)
+			note(&devices->log, "%s:%d: cannot use this dump: %s",
+			     ini->path, s->file->line, cause.message);
+		return 0;
+	}
+
+	left = mapped->size - min_u64(offset, mapped->size);
+	if ((length > left || !left) && devices->nr_unreadable++ < MAX_NOTES)
+		note(&devices->log,
+		     "%s:%d: the dump is cut short: %s has only %" PRIu64
+		     " bytes",
+		     ini->path, s->file->line, s->file->value, mapped->size);
+	dump.code.size = length ? min_u64(length, left) : left;
+	dump.code.bytes = mapped->bytes + (mapped->size - left);
+	dump.code.id = dump.code.size == mapped->size ?
+			       mapped->id :
+			       MAX_DUMPS + devices->nr_dumps;
+	read_space(&dump, s->space ? s->space->value : "");
+	return vec_push(&device->dumps, dump) ? 0 : fail_nomem(err);
+}
+
+/* Reads the section that starts at *@at, and moves past it. */
+static int read_dump(struct devices *devices, struct device *device,
+		     const struct ini_file *ini, size_t *at,
+		     struct perfaux_error *err)
+{
+	struct setting *first = &ini->settings.at[*at];
+	struct ini_file part = { .settings.at = first };
+	struct dump_section s;
+
+	for (; *at < ini->settings.len &&
+	       ini->settings.at[*at].section_line == first->section_line;
+	     ++*at)
+		part.settings.len++;
+	if (strncasecmp(first->section, "dump", 4))
+		return 0;
+	s = (struct dump_section){
+		.file = ini_find(&part, first->section, "file"),
+		.address = ini_find(&part, first->section, "address"),
+		.offset = ini_find(&part, first->section, "offset"),
+		.length = ini_find(&part, first->section, "length"),
+		.space = ini_find(&part, first->section, "space"),
+	};
+	if (!s.file || !s.address)
+		return fail(err, -EINVAL, "%s:%d: [%s] has no %s", ini->path,
+			    first->section_line, first->section,
+			    s.file ? "address" : "file");
+	if (++devices->nr_dumps > MAX_DUMPS)
+		return fail(err, -E2BIG,
+			    "%s:%d: a snapshot may have at most %d dumps",
+			    ini->path, first->section_line, MAX_DUMPS);
+	return place_dump(devices, device, ini, &s, err);
+}
+
+static bool starts_with(const char *text, const char *prefix)
+{
+	return !strncasecmp(text, prefix, strlen(prefix));
+}
+
+int devices_add(struct devices *devices, const struct ini_file *ini,
+		struct perfaux_error *err)
+{
+	const struct setting *class = ini_find(ini, "device", "class");
+	const struct setting *name, *type;
+	struct device *device;
+	int ret = ini_require(ini, "device", "name", &name, err);
+
+	if (ret)
+		return ret;
+	if (!vec_push(&devices->list, (struct device){ 0 }))
+		return fail_nomem(err);
+	device = &devices->list.at[devices->list.len - 1];
+	device->name = strdup(name->value);
+	if (!device->name)
+		return fail_nomem(err);
+
+	if (!class || strcasecmp(class->value, "trace_source")) {
+		device->class = DEVICE_CORE;
+		for (size_t at = 0; !ret && at < ini->settings.len;)
+			ret = read_dump(devices, device, ini, &at, err);
+		return ret;
+	}
+
+	ret = ini_require(ini, "device", "type", &type, err);
+	if (ret)
+		return ret;
+	device->type = strdup(type->value);
+	if (!device->type)
+		return fail_nomem(err);
+	if (!starts_with(type->value, "ETE") &&
+	    !starts_with(type->value, "ETM4") &&
+	    !starts_with(type->value, "ETMv4"))
+		return 0;
+	device->class = DEVICE_UNIT;
+	return read_unit(device, ini, starts_with(type->value, "ETE"), err);
+}
+
+void devices_free(struct devices *devices)
+{
+	vec_for_each(device, &devices->list) {
+		free(device->name);
+		free(device->type);
+		vec_free(&device->dumps);
+	}
+	vec_free(&devices->list);
+	table_for_each(slot, &devices->files) {
+		struct dump_file *next;
+
+		for (struct dump_file *f = slot->value; f; f = next) {
+			next = f->next;
+			munmap((void *)f->bytes, f->size);
+			free(f);
+		}
+	}
+	table_free(&devices->files);
+}
+
+static bool sees(const struct dump *dump, const struct perfaux_context *context)
+{
+	return context->el == PERFAUX_NONE ||
+	       (dump->levels >> context->el & 1 &&
+		dump->states >> context->secure & 1);
+}
+
+int device_code(const struct device *core,
+		const struct perfaux_context *context, uint64_t addr,
+		struct perfaux_code *code)
+{
+	vec_for_each(dump, &core->dumps) {
+		if (addr - dump->code.start < dump->code.size &&
+		    sees(dump, context)) {
+			*code = dump->code;
+			return 1;
+		}
+	}
+	return 0;
+}

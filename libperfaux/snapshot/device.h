@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause */
+/* A snapshot's devices: cores with their memory, and trace sources. */
+#ifndef SNAPSHOT_DEVICE_H
+#define SNAPSHOT_DEVICE_H
+
+#include "base/table.h"
+#include "snapshot/ini_file.h"
+
+struct dump {
+	struct perfaux_code code;
+	uint8_t levels; /* a bit for each exception level that sees it */
+	uint8_t states; /* bit 0 for Non-secure, bit 1 for Secure */
+};
+
+struct device {
+	char *name, *type;
+	enum {
+		DEVICE_OTHER_SOURCE, /* such as an STM */
+		DEVICE_UNIT,
+		DEVICE_CORE, /* or anything else that may have memory */
+	} class;
+	struct perfaux_unit unit;
+	VEC(struct dump) dumps;
+};
+
+struct devices {
+	const char *folder;
+	struct logger log;
+	size_t budget; /* for ini_file_load() */
+	VEC(struct device) list;
+	struct table files; /* the mapped files, by inode */
+	size_t nr_dumps, nr_unreadable;
+};
+
+/* Reads one device's INI file. A dump that cannot be read is only noted. */
+int devices_add(struct devices *devices, const struct ini_file *ini,
+		struct perfaux_error *err);
+void devices_free(struct devices *devices);
+
+/* As a perfaux_code_fn. */
+int device_code(const struct device *core,
+		const struct perfaux_context *context, uint64_t addr,
+		struct perfaux_code *code);
+
+#endif
