@@ -1,0 +1,17 @@
+# SPDX-License-Identifier: GPL-2.0
+CFLAGS += -O2 -Wall $(TOOLS_INCLUDES)
+
+TEST_GEN_PROGS := conformance coresight
+# This takes minutes, so run_tests leaves it out.
+TEST_GEN_PROGS_EXTENDED := soak
+
+LOCAL_HDRS += $(wildcard *.h)
+
+include ../lib.mk
+
+COMMON := ete.c harness.c place.c pmu.c race.c records.c session.c system.c \
+	  workload.c
+
+$(TEST_GEN_PROGS) $(TEST_GEN_PROGS_EXTENDED): $(COMMON)
+$(OUTPUT)/conformance: payload_tests.c lifetime_tests.c nesting_tests.c
+$(OUTPUT)/coresight: trbe_tests.c etm_tests.c

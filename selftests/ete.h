@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Checks raw ETE trace of the workload, packet by packet. */
+#ifndef PERF_AUX_ETE_H
+#define PERF_AUX_ETE_H
+
+#include "harness.h"
+
+#define ETE_IGNORE 0x70
+
+struct ete_summary {
+	unsigned int syncs;
+	/* Jumps in the ladder. They are tolerated only across a sync. */
+	unsigned int gaps;
+	unsigned int steps;
+	unsigned int kernel_addresses;
+	size_t padding;
+	/* What came last, or -1 and 0. */
+	int rung;
+	__u64 address;
+};
+
+/*
+ * Walks from the first sync to the end. Fails the test on a bad or cut packet,
+ * and on a step that is out of order with no sync to warn a decoder.
+ */
+struct ete_summary ete_check(const __u8 *trace, size_t len);
+
+#endif

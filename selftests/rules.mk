@@ -1,0 +1,51 @@
+# SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
+# This file and vm/ stay here. The rest is tools/testing/selftests/perf_aux/.
+
+SELFTEST_SOURCES := $(wildcard selftests/*.[ch]) selftests/Makefile
+SELFTEST_PROGRAMS := $(addprefix $(O)/selftests/,conformance coresight soak)
+SELFTEST_PARTS := reference plain errata no-nmi errata-no-nmi parallel
+
+# For the shell to expand: what lib.mk would give, from Linux's source.
+SELFTEST_CPPFLAGS = -D_GNU_SOURCE -Iselftests $$(linux=$$(tools/vm/build \
+	source linux) && echo -isystem $$linux/tools/include/uapi \
+	-isystem $$linux/tools/testing/selftests)
+
+# The programs that run are the ones that kselftest's own rules build.
+$(SELFTEST_PROGRAMS) &: $(SELFTEST_SOURCES)
+	$(call say,KSELFTEST,$(O)/selftests)
+	$(Q)mkdir -p $(O)/selftests && rm -f $(SELFTEST_PROGRAMS)
+	$(Q)tools/vm/in-tree selftests make -s -C tools/testing/selftests/perf_aux \
+		ARCH=arm64 CROSS_COMPILE=aarch64-linux-gnu- \
+		OUTPUT=$(abspath $(O))/selftests USERLDFLAGS=-static \
+		USERCFLAGS='$(WARNINGS) -Wno-format-nonliteral'
+
+.PHONY: selftest-programs
+selftest-programs: $(SELFTEST_PROGRAMS)
+
+# $(call selftest_parts,PARTS,OPTIONS) is a list for $(RUN_TESTS).
+selftest_parts = $(foreach part,$(1),'selftests/vm/suite $(part) $(2)')
+
+SUITES += selftests
+selftests: $(SELFTEST_PROGRAMS) vm-build
+	$(RUN_TESTS) $(call selftest_parts,$(SELFTEST_PARTS))
+
+SLOW_SUITES += selftests-kasan selftests-64k selftests-stock soak
+selftests-kasan selftests-64k: selftests-%: $(SELFTEST_PROGRAMS)
+	$(Q)tools/vm/build kernel $* >/dev/null
+	$(RUN_TESTS) $(call selftest_parts,reference plain errata,-k $*)
+
+selftests-stock: $(SELFTEST_PROGRAMS)
+	$(Q)tools/vm/build kernel stock >/dev/null
+	$(RUN_TESTS) selftests/vm/stock
+
+# $(call soak_on,MACHINE,PMU,SAMPLES). Only the test kernel poisons payloads.
+soak_on = 'selftests/vm/tap $(1) -t 7200 -- "soak -T 0 $(2) $(3)"'
+
+soak: $(SELFTEST_PROGRAMS) vm-build
+	$(Q)grep -qx CONFIG_AUXS_DEBUG_POISON=y $$(tools/vm/build kernel)/.config
+	$(RUN_TESTS) $(call soak_on,plain,cs_etm,1000000) \
+		$(call soak_on,errata,cs_etm,50000) \
+		$(call soak_on,plain,auxs_ref,50000)
+
+tidy/selftests/%: TIDY_FLAGS = $(SELFTEST_CPPFLAGS) -std=gnu11 \
+	--target=aarch64-linux-gnu

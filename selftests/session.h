@@ -1,0 +1,110 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A group of events led by the AUX PMU under test, and its two buffers. */
+#ifndef PERF_AUX_SESSION_H
+#define PERF_AUX_SESSION_H
+
+#include <linux/perf_event.h>
+#include <sys/types.h>
+
+#include "ete.h"
+#include "pmu.h"
+
+#define MAX_EVENTS 8
+
+enum source {
+	PROBE, /* overflows at each probe(), in task context */
+	CLOCK, /* in IRQ context */
+	CYCLES, /* in NMI context, where the machine has that */
+};
+
+struct event {
+	enum source source;
+	__u64 period; /* in ns, for CYCLES too */
+	__u32 aux_size, stack_size;
+	bool pause, resume, callchain;
+	bool one_shot; /* overflows once for each event_arm() */
+
+	/* Set by session_add(). */
+	int fd;
+	__u64 id;
+};
+
+/* What session_next() has passed. */
+struct tally {
+	unsigned long samples, with_trace, throttles, unthrottles;
+	unsigned long aux_records, truncated;
+};
+
+struct session {
+	/* All zeros means this thread, in user mode, with roomy buffers. */
+	pid_t pid;
+	bool on_cpu, whole_cpu;
+	int cpu;
+	bool inherit, kernel, writable, start_paused;
+	size_t aux_size, data_size;
+	__u64 config2;
+
+	/* Set by session_open(). */
+	int fd;
+	struct perf_event_mmap_page *page;
+	__u8 *aux;
+	struct event *events[MAX_EVENTS];
+	int nr_events;
+	__u64 tail;
+	bool throttled;
+	struct tally seen;
+};
+
+/* Valid until the next session_next(). */
+struct sample {
+	const struct event *event;
+	__u16 record_size;
+	bool user;
+	bool throttled;
+	__u64 ip;
+	const __u64 *chain;
+	__u64 depth;
+	/* The whole payload, and what follows its leading zeros. */
+	const __u8 *payload, *trace;
+	size_t size, len;
+	struct ete_summary ete;
+};
+
+int open_event(struct perf_event_attr *attr, pid_t pid, int cpu, int group);
+
+void session_open(struct session *s);
+bool session_try_add(struct session *s, struct event *event);
+/* Skips the test if @event pauses or resumes and the PMU cannot. */
+void session_add(struct session *s, struct event *event);
+void session_unmap_aux(struct session *s);
+void session_close(struct session *s);
+
+void session_start(struct session *s);
+void session_stop(struct session *s);
+/* Start, stroll_for(), stop. */
+void session_stroll(struct session *s, __u64 ns);
+bool session_is_running(const struct session *s);
+__u64 session_head(const struct session *s);
+
+void event_set_period(struct event *event, __u64 ns);
+void event_arm(struct event *event, __u64 ns);
+void event_disable(struct event *event);
+
+/*
+ * Reads up to the next sample, and checks what every sample must satisfy.
+ * Stop a session of this thread first, or reading would make more samples.
+ */
+bool session_next(struct session *s, struct sample *sample);
+/* The next sample, which must exist. */
+struct sample session_take(struct session *s);
+/* Reads everything, and returns how many samples had trace. */
+unsigned long session_drain(struct session *s);
+/* The same for a session that runs on: it reads only what is there now. */
+unsigned long session_peek(struct session *s);
+
+/* Whether the payload is all trace. */
+bool is_full(const struct sample *sample);
+/* For ETE trace of user mode: it has no gap, and ends at the sample's IP. */
+void expect_leads_up_to(const struct sample *sample);
+
+#endif

@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef PERF_AUX_SUITES_H
+#define PERF_AUX_SUITES_H
+
+#include "harness.h"
+
+/* For any AUX PMU. */
+extern const struct test payload_tests[], lifetime_tests[], nesting_tests[];
+
+/* For CoreSight. */
+extern const struct test trbe_tests[], etm_tests[];
+
+#endif
