@@ -7,11 +7,11 @@
 static const struct command *const commands[] = {
 	/* record */
 
-	/* script */
+	&script_command,
 
 	/* report */
 
-	/* inject */
+	&inject_command,
 
 	/* profile */
 

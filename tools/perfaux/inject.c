@@ -1,0 +1,79 @@
+// SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
+/* perfaux inject: copies a recording, with each sample's history in the sample. */
+#include <errno.h>
+#include <sys/stat.h>
+#include "input.h"
+
+enum {
+	OPT_STRIP = OPT_COMMAND
+};
+
+static bool same_file(const char *a, const char *b)
+{
+	struct stat x, y;
+
+	return !stat(a, &x) && !stat(b, &y) && x.st_dev == y.st_dev &&
+	       x.st_ino == y.st_ino;
+}
+
+static int run(int argc, char **argv)
+{
+	static const struct option options[] = {
+		INPUT_OPTIONS,
+		ITRACE_OPTIONS,
+		{ "output", required_argument, NULL, 'o' },
+		{ "strip", no_argument, NULL, OPT_STRIP },
+		{ 0 },
+	};
+	const char *output = NULL;
+	struct perfaux_error err;
+	uint32_t flags = 0;
+	struct input in;
+	int option, ret;
+
+	input_init(&in);
+	while ((option = next_option(
+			argc, argv, INPUT_SHORT_OPTIONS "o:", options)) != -1) {
+		if (option == 'o')
+			output = optarg;
+		else if (option == OPT_STRIP)
+			flags |= PERFAUX_INJECT_F_STRIP;
+		else
+			input_option(&in, option);
+	}
+	no_operands(argc, argv);
+	if (!output)
+		die_usage("name the output with -o");
+	if (same_file(in.path, output))
+		die_usage("%s is both the input and the output", output);
+
+	input_open(&in);
+	ret = perfaux_inject(in.pa, output, flags, &err);
+	if (!ret)
+		return input_close(&in);
+	/* Closing removes what there is of the output. */
+	if (ret == -ENOMSG)
+		input_close(&in);
+	else
+		perfaux_close(in.pa, NULL);
+	say("%s", err.message);
+	return ret == -ENOMSG ? EXIT_NO_HISTORY : EXIT_ERROR;
+}
+
+const struct command inject_command = {
+	.name = "inject",
+	.summary = "write a perf.data whose samples hold their history",
+	/* clang-format off */
+	.usage =
+"usage: perfaux inject [OPTIONS] -o FILE\n"
+"\n"
+"Copies a recording, and stores in each sample the callchain and branch stack that\n"
+"its trace gives, for any perf to read.\n"
+"\n"
+INPUT_USAGE
+ITRACE_USAGE
+"  -o, --output FILE      what to write\n"
+"      --strip            leave out the trace and its metadata\n",
+	/* clang-format on */
+	.run = run,
+};
