@@ -48,6 +48,9 @@ UNIT_TESTS := $(UNIT_SRCS:%.c=$(O)/%)
 UNIT_SUPPORT := $(patsubst %.c,$(O)/%.o, \
 	$(filter-out $(UNIT_SRCS),$(wildcard libperfaux/tests/*.c)))
 
+# Tables of test cases leave out the fields that they do not need.
+$(O)/libperfaux/tests/%.o: WARNINGS += -Wno-missing-field-initializers
+
 $(O)/libperfaux/tests/support.a: $(UNIT_SUPPORT)
 	$(Q)mkdir -p $(@D) && rm -f $@ && $(AR) rcs $@ $^
 

@@ -75,28 +75,29 @@ static int collect(struct perfaux *pa, struct job *job)
 }
 
 /* Returns 1 if it did something, 0 if there is nothing to do, or an error. */
-static int make_progress(struct perfaux *pa, bool *idle)
+static int make_progress(struct perfaux *pa)
 {
 	struct job *oldest = pa->queue.first;
 	enum job_state state = oldest ? oldest->state : JOB_DONE;
 	int ret = step_streams(pa, pa->ended ? STREAMS_ENDED :
-				   *idle     ? STREAMS_IDLE :
+				   pa->idle  ? STREAMS_IDLE :
 					       STREAMS_FLOWING);
 
 	if (ret)
 		return ret;
 	if (state == JOB_POOLED &&
-	    (pa->ended || *idle ||
+	    (pa->ended || pa->idle ||
 	     pa->queue.len >= (size_t)JOBS_PER_THREAD * pa->opts.threads))
 		return collect(pa, oldest);
 	if (state == JOB_WAITING &&
 	    (pa->queue.len >= MAX_QUEUED ||
-	     (*idle && session_now() > oldest->arrived + LIVE_PATIENCE_SECONDS)))
+	     (pa->idle &&
+	      session_now() > oldest->arrived + LIVE_PATIENCE_SECONDS)))
 		return give_up(pa);
-	if (pa->ended || *idle)
+	if (pa->ended || pa->idle)
 		return 0;
 	ret = read_record(pa);
-	*idle = !ret;
+	pa->idle = !ret;
 	return ret ?: 1;
 }
 
@@ -139,7 +140,6 @@ static struct job *take_finished(struct perfaux *pa)
 
 int session_advance(struct perfaux *pa, struct perfaux_error *err)
 {
-	bool idle = false;
 	int ret = 1;
 
 	pa->started = true;
@@ -149,13 +149,14 @@ int session_advance(struct perfaux *pa, struct perfaux_error *err)
 	while (!pa->broken && ret) {
 		pa->current = take_finished(pa);
 		if (!pa->current)
-			ret = make_progress(pa, &idle);
+			ret = make_progress(pa);
 		else if (pa->current->is_sample)
 			ret = present(pa, pa->current);
 		pa->broken = ret < 0;
 		if (pa->current && !pa->broken)
 			return 1;
 	}
+	pa->idle = false;
 	if (!pa->broken && !pa->ended)
 		return fail(err, -EAGAIN, "no sample yet");
 	if (pa->failure.code && err)

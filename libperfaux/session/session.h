@@ -16,6 +16,8 @@ struct perfaux {
 	struct perfaux_opts opts; /* with defaults, and our own strings */
 	struct logger log;
 	struct source *source;
+	/* Until the caller hears so: one that samples itself always has more. */
+	bool idle;
 	bool ended; /* the source has no more, or has failed */
 	struct perfaux_error failure; /* .code is 0 until something fails */
 	bool broken; /* it was not the source, so the queue is of no use */

@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause */
+/*
+ * Elements from a short text, for tests of windows and history. Addresses are hex,
+ * and one that starts with k is in the kernel. Words, in execution order:
+ *
+ *   100-110       a range that runs into what follows
+ *   100-110:call  one that ends in a taken call; likewise icall, ret, jump, cond,
+ *                 ind, lr (BR X30) and eret; nottaken for a condition that failed
+ *   ...+sp, +fp   it loads SP, or restores it from the frame pointer
+ *   irq@110       an exception and its return address; likewise svc and abort
+ *   on, nocode@200, corrupt, overflow, sync, tid=7, t=1000 (decimal)
+ */
+#ifndef TESTS_STORY_H
+#define TESTS_STORY_H
+
+#include "window/window.h"
+
+#define STORY_MAX 256
+#define STORY_CONFIG 0x840 /* context IDs and timestamps */
+#define KERNEL(addr) (0xffff000000000000ULL | (addr))
+
+struct story {
+	struct perfaux_element at[STORY_MAX];
+	size_t len;
+};
+
+/* Returns all of it, as a window. */
+struct window story_read(struct story *story, const char *text);
+
+/* Appends @addr as a story would spell it. */
+void story_put_addr(char *text, size_t size, const char *before, uint64_t addr);
+
+#endif
