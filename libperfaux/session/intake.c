@@ -241,6 +241,7 @@ static const void *keep_copy(struct job *job, const void *bytes, size_t size)
 static int pass_elements(struct perfaux *pa, struct job *job,
 			 struct perfaux_error *err)
 {
+	struct perfaux_element end = end_of_trace(&job->payload.unit);
 	struct window window;
 	int ret;
 
@@ -258,7 +259,10 @@ static int pass_elements(struct perfaux *pa, struct job *job,
 				   window.at[i].value);
 		ret = on_no_code(pa, &why);
 	}
-	ret = ret ?: pa->elements(pa->opts.arg, window.at, window.len);
+	if (!ret)
+		ret = pa->elements(pa->opts.arg, window.at, window.len);
+	if (ret >= 0)
+		ret = pa->elements(pa->opts.arg, &end, 1);
 	return ret < 0 ? fail_errno(err, ret, "decoding stopped") : 0;
 }
 

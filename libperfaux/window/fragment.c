@@ -249,8 +249,7 @@ static void return_anchors(struct fragment_decoder *fd, struct lane *lane)
 static void describe_lane(struct fragment_decoder *fd,
 			  const struct cpu_unit *unit)
 {
-	const uint64_t cut = PERF_AUX_FLAG_TRUNCATED | PERF_AUX_FLAG_PARTIAL |
-			     PERF_AUX_FLAG_COLLISION;
+	const uint64_t cut = PERF_AUX_FLAG_TRUNCATED | PERF_AUX_FLAG_COLLISION;
 	const struct time_conv *clock = &fd->config->env->time_conv;
 	struct track *track = track_of(fd, unit->regs.trctraceidr);
 	struct lane *lane = &track->lane;
@@ -358,6 +357,11 @@ static int deal(struct fragment_decoder *fd, bool last)
 	int ret = fd->finder.out_of_memory ? -ENOMEM : fd->error;
 
 	read_timestamps(fd);
+	for (size_t i = 0; last && !ret && i < fd->units.len; i++) {
+		if (config->elements &&
+		    !vec_push(&fd->elements, end_of_trace(&fd->units.at[i])))
+			ret = -ENOMEM;
+	}
 	if (!ret && config->elements && fd->elements.len)
 		ret = config->elements(config->arg, fd->elements.at,
 				       fd->elements.len);

@@ -22,7 +22,7 @@ struct streams {
 	uint64_t now; /* the latest time in any record */
 	uint64_t format; /* the flag in the latest AUX record */
 	bool format_known, per_thread;
-	uint64_t missing_bytes, truncations;
+	uint64_t missing_bytes, truncations, partial;
 };
 
 struct streams *streams_new(const struct streams_config *config)
@@ -119,6 +119,12 @@ static int on_aux(struct streams *streams, const struct record *record,
 	/* A snapshot (perf record -S) is decoded as it was copied out. */
 	if (aux->flags & PERF_AUX_FLAG_OVERWRITE)
 		return 0;
+
+	/* It has gaps, and nothing says where. */
+	if (aux->flags & PERF_AUX_FLAG_PARTIAL) {
+		streams->partial++;
+		fragment.offset = fragment.end;
+	}
 
 	if (streams->queue_head > streams->queue.len / 2) {
 		streams->queue.len -= streams->queue_head;
@@ -224,7 +230,7 @@ static bool begin_unclaimed(struct streams *streams, enum streams_input input)
 			continue;
 		fragment.offset = buffer->first->offset;
 		fragment.end = fragment.offset + buffer->first->size;
-		fragment.flags = PERF_AUX_FLAG_PARTIAL | streams->format;
+		fragment.flags = PERF_AUX_FLAG_TRUNCATED | streams->format;
 		/* ETE comes with TRBE, and TRBE's trace is raw. */
 		if (!streams->format_known && env->units.len &&
 		    env->units.at[0].regs.trcdevarch)
@@ -252,12 +258,17 @@ static void note_losses(struct streams *streams)
 		     "a trace buffer filled up %" PRIu64
 		     " times, and trace was lost: record with a larger one",
 		     streams->truncations);
+	if (streams->partial)
+		note(&streams->log,
+		     "%" PRIu64
+		     " AUX records have gaps inside, and were skipped",
+		     streams->partial);
 	if (streams->missing_bytes)
 		note(&streams->log,
 		     "%" PRIu64
 		     " bytes of trace are missing from the recording, or come from a unit that it does not describe",
 		     streams->missing_bytes);
-	streams->truncations = streams->missing_bytes = 0;
+	streams->truncations = streams->partial = streams->missing_bytes = 0;
 }
 
 int streams_step(struct streams *streams, enum streams_input input,

@@ -71,6 +71,15 @@ static inline bool is_interrupt(const struct perfaux_element *e)
 		e->detail == PERFAUX_EXCEPTION_FIQ);
 }
 
+/* What parts one stretch of trace from the next, in a single list. */
+static inline struct perfaux_element
+end_of_trace(const struct perfaux_unit *unit)
+{
+	return (struct perfaux_element){ .kind = PERFAUX_GAP,
+					 .detail = PERFAUX_GAP_UNKNOWN,
+					 .trace_id = unit->trctraceidr };
+}
+
 /* For an unknown @cpu, any unit if they are all alike. NULL if there is none. */
 const struct cpu_unit *unit_of_cpu(const struct env *env, uint32_t cpu);
 

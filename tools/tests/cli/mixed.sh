@@ -1,0 +1,56 @@
+#!/bin/bash
+# SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
+# One recording with a formatted buffer from a Juno board and a raw one from Arm's
+# model decodes to the ranges that OpenCSD gave for each.
+# shellcheck source=../../scripts/tap.sh
+. "$(dirname "$0")/../../scripts/tap.sh"
+
+formatted=$data/snapshots/bugfix-exact-match
+raw=$data/snapshots/src_addr
+
+mixed()
+{
+	"$top/tools/tests/mix-snapshots" "$tmp" "$formatted" "$raw" "$@"
+	"$perfaux" ranges -i "$tmp/perf.data" --symfs "$tmp" >"$tmp/ranges" \
+		2>"$tmp/notes"
+}
+
+parts()
+{
+	local part
+
+	for part; do
+		zcat "$part"/expected/*.ranges.gz
+	done
+}
+
+whole()
+{
+	mixed "$@"
+	cmp <(parts "$raw" "$formatted" "$raw") "$tmp/ranges"
+}
+
+partial()
+{
+	mixed partial
+	cmp <(parts "$formatted" "$raw") "$tmp/ranges"
+	grep -q 'have gaps inside' "$tmp/notes"
+}
+
+# What was kept decodes, and nothing is made up where it was cut.
+truncated()
+{
+	local extra
+
+	mixed truncated
+	extra=$(($(wc -l <"$tmp/ranges") - $(parts "$formatted" "$raw" | wc -l)))
+	((extra > 0 && extra < $(parts "$raw" | wc -l)))
+	cmp <(parts "$raw" | sed -n "1,${extra}p" && parts "$formatted" "$raw") \
+		"$tmp/ranges"
+	grep -q 'filled up' "$tmp/notes"
+}
+
+check_data "raw and formatted buffers, with trace IDs in the metadata" whole
+check_data "the same with IDs in hardware-ID records" whole ids-in-records
+check_data "a partial AUX record is a gap" partial
+check_data "a truncated AUX record ends in a gap" truncated
