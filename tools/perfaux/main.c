@@ -5,7 +5,7 @@
 #include "cli.h"
 
 static const struct command *const commands[] = {
-	/* record */
+	&record_command,
 
 	&script_command,
 
@@ -17,7 +17,7 @@ static const struct command *const commands[] = {
 
 	/* ranges */
 
-	/* doctor */
+	&doctor_command,
 
 	NULL,
 };
