@@ -6,6 +6,7 @@ void flow_reset(struct flow *flow)
 {
 	flow->place = PLACE_LOST;
 	flow->depth = 0;
+	flow->fall_through = 0;
 	flow->has_context = false;
 	flow->aarch32 = false;
 	flow->code.context = (struct perfaux_context){
@@ -36,6 +37,7 @@ void flow_address(struct flow *flow, uint64_t addr)
 		flow_gap(flow, PERFAUX_GAP_UNKNOWN, 0);
 	flow->place = PLACE_KNOWN;
 	flow->pc = addr;
+	flow->fall_through = 0;
 }
 
 void flow_context(struct flow *flow, uint8_t info, uint32_t vmid, uint32_t id)
@@ -99,17 +101,20 @@ void flow_range(struct flow *flow, struct perfaux_element range,
 	flow_emit(flow, range);
 	flow->place = PLACE_KNOWN;
 	flow->pc = next;
+	flow->fall_through = 0;
 	if (!(range.flags & PERFAUX_RANGE_F_TAKEN))
 		return;
 
 	if (flow->protocol.return_stack && branch_is_call(range.detail))
 		flow_push_return(flow, next);
-	if (branch_is_indirect(range.detail))
+	if (branch_is_indirect(range.detail)) {
 		flow->place = PLACE_RETURN_DUE;
-	else if (range.flags & PERFAUX_RANGE_F_AARCH32)
+		flow->fall_through = flow->aarch32 ? next : 0;
+	} else if (range.flags & PERFAUX_RANGE_F_AARCH32) {
 		flow->place = PLACE_OPENCSD;
-	else
+	} else {
 		flow->pc = target;
+	}
 }
 
 void flow_before_source(struct flow *flow, uint64_t source)
@@ -125,8 +130,16 @@ bool flow_before_exception(struct flow *flow, uint64_t addr, bool at_target)
 		flow_address(flow, addr);
 		return false;
 	}
-	if (!flow_resume(flow))
-		return false;
+	if (!flow_resume(flow)) {
+		/*
+		 * On AArch32 code OpenCSD has the last word. Where a branch's
+		 * target never came, it takes the exception to follow from the
+		 * next instruction. A gap has set that apart.
+		 */
+		if (!flow->aarch32 || !flow->fall_through)
+			return false;
+		flow_address(flow, flow->fall_through);
+	}
 	if (flow->place == PLACE_OPENCSD)
 		return true;
 	if (addr - flow->pc >= RANGE_MAX) {
@@ -143,5 +156,6 @@ void flow_exception(struct flow *flow, uint8_t number, uint64_t addr)
 				.detail = number,
 				.value = addr & ~(uint64_t)ADDRESS_T32 });
 	flow->place = PLACE_ADDRESS_DUE;
+	flow->fall_through = 0;
 	code_forget(&flow->code);
 }

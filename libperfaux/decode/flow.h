@@ -28,6 +28,7 @@ struct flow {
 	struct protocol protocol;
 	enum place place;
 	uint64_t pc;
+	uint64_t fall_through; /* of an AArch32 branch whose target is due */
 	uint64_t returns[RETURN_STACK_SIZE];
 	unsigned int top, depth;
 	bool has_context, aarch32;

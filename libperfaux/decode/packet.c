@@ -28,8 +28,8 @@ const struct packet_type packet_types[256] = {
 	[0x0e]		= { PACKET_CYCLE_COUNT, .numbers = 1 },		/* format 1 */
 	[0x0f]		= { .kind = PACKET_CYCLE_COUNT },		/* format 1, unknown */
 	[0x10 ... 0x1f]	= { .kind = PACKET_CYCLE_COUNT },		/* format 3 */
-	[0x2d]		= { PACKET_RESOLUTION, SPECULATION, .numbers = 1 }, /* commit */
-	[0x2e ... 0x2f]	= { PACKET_RESOLUTION, SPECULATION, .numbers = 1 }, /* cancel 1 */
+	[0x2d]		= { PACKET_RESOLUTION, SPECULATION },		/* commit */
+	[0x2e ... 0x2f]	= { PACKET_RESOLUTION, SPECULATION },		/* cancel 1 */
 	[0x30 ... 0x33]	= { PACKET_RESOLUTION, SPECULATION },		/* mispredict */
 	[0x34 ... 0x3f]	= { PACKET_RESOLUTION, SPECULATION },		/* cancel 2, 3 */
 	[0x70]		= { .kind = PACKET_NO_EFFECT },			/* ignore */
@@ -62,7 +62,7 @@ const struct packet_type packet_types[256] = {
 	[0xb7]		= { PACKET_SOURCE_ADDRESS, ETE, IS1(32) },
 	[0xb8]		= { PACKET_SOURCE_ADDRESS, ETE, IS0(64) },
 	[0xb9]		= { PACKET_SOURCE_ADDRESS, ETE, IS1(64) },
-	[0xc0 ... 0xff]	= { .kind = PACKET_ATOMS },			/* see native/atoms.h */
+	[0xc0 ... 0xff]	= { .kind = PACKET_ATOMS },			/* see atoms.h */
 };
 /* clang-format on */
 
@@ -85,6 +85,7 @@ struct protocol protocol_of(const struct perfaux_unit *unit)
 		.trace_id = field(unit->trctraceidr, 6, 0),
 		.context_id_size = field(unit->trcidr2, 9, 5) == 4 ? 4 : 0,
 		.vmid_size = vmid_size <= 4 && vmid_size != 3 ? vmid_size : 0,
+		.max_speculation = unit->trcidr8,
 		.commit_counts = !field(unit->trcidr0, 29, 29), /* COMMOPT */
 		.wfx = field(unit->trcidr2, 31, 31),
 		.return_stack = field(unit->trcconfigr, 12, 12),
@@ -219,6 +220,10 @@ int packet_size(const struct protocol *protocol, const uint8_t *p, size_t avail)
 		if (protocol->commit_counts && (*p | 1) == 0x0f)
 			take_number(&r);
 		break;
+	case PACKET_RESOLUTION: /* No core has 16,384 waypoints in flight. */
+		if (*p < HEADER_MISPREDICT)
+			require(&r, !take_continued(&r, 2));
+		break;
 	case PACKET_CONTEXT:
 	case PACKET_ADDRESS_CONTEXT:
 		take_context(&r);
@@ -231,4 +236,26 @@ int packet_size(const struct protocol *protocol, const uint8_t *p, size_t avail)
 	if (r.invalid_at && r.invalid_at <= avail)
 		return PACKET_INVALID;
 	return r.at <= avail ? (int)r.at : PACKET_INCOMPLETE;
+}
+
+uint32_t packet_number(const uint8_t *p)
+{
+	uint32_t number = *p & 0x7f;
+
+	for (int shift = 7; *p++ & CONTINUES; shift += 7)
+		number |= (uint32_t)(*p & 0x7f) << shift;
+	return number;
+}
+
+uint32_t packet_commits(const struct protocol *protocol, const uint8_t *p)
+{
+	if (!protocol->commit_counts || !protocol->max_speculation)
+		return 0;
+	if (*p >= HEADER_SMALL_CYCLE_COUNT)
+		return (*p >> 2 & 3) + 1;
+	if (*p == 0x0c)
+		return (p[1] >> 4) + 1;
+	if (*p == 0x0d)
+		return (p[1] >> 4) + protocol->max_speculation - 15;
+	return packet_number(p + 1);
 }

@@ -10,6 +10,7 @@ struct protocol {
 	uint8_t features; /* FEATURE_* */
 	uint8_t trace_id;
 	uint8_t context_id_size, vmid_size; /* in bytes */
+	uint32_t max_speculation; /* waypoints that may await a commit */
 	bool commit_counts; /* cycle counts also count commits */
 	bool wfx; /* WFE and WFI are waypoints */
 	bool return_stack;
@@ -66,6 +67,8 @@ enum {
 	HEADER_TRACE_INFO = 0x01,
 	HEADER_EXCEPTION = 0x06,
 	HEADER_SMALL_CYCLE_COUNT = 0x10, /* | four bits */
+	HEADER_COMMIT = 0x2d,
+	HEADER_MISPREDICT = 0x30,
 	HEADER_IGNORE = 0x70,
 	HEADER_32_CONTEXT = 0x82,
 	HEADER_MATCH_0 = 0x90,
@@ -120,5 +123,11 @@ enum {
 /* The size of the packet at @p, or one of the two above. @avail is not 0. */
 int packet_size(const struct protocol *protocol, const uint8_t *p,
 		size_t avail);
+
+/* The value of a field of variable length in a whole packet. */
+uint32_t packet_number(const uint8_t *field);
+
+/* How many waypoints a whole cycle count packet commits. */
+uint32_t packet_commits(const struct protocol *protocol, const uint8_t *p);
 
 #endif

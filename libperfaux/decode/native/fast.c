@@ -7,7 +7,7 @@
  * The place and the output live in a cursor, and so in registers. Anything
  * unusual writes them back to the flow, and goes the general way.
  */
-#include "decode/native/atoms.h"
+#include "decode/atoms.h"
 #include "decode/native/native.h"
 
 #define INLINE static inline __attribute__((always_inline))

@@ -111,39 +111,70 @@ static void monitor(const void *arg, const ocsd_datapath_op_t op,
 	}
 }
 
-static void check_age(struct opencsd *oc, uint8_t header)
+/*
+ * Sends a cycle count as the commit packet that it implies: old versions
+ * overlook the commit, and so lose the end of the trace.
+ */
+static void send_commit(struct opencsd *oc, const uint8_t *p)
 {
 	const struct protocol *protocol = &oc->backend.flow->protocol;
-	uint8_t kind = packet_types[header].kind;
+	uint8_t packet[6] = { HEADER_COMMIT }, *to = packet + 1;
+	uint32_t count = packet_commits(protocol, p);
 
-	if (kind == PACKET_Q)
-		opencsd_warn(oc, "Q elements");
-	if (kind == PACKET_CYCLE_COUNT && protocol->commit_counts &&
-	    protocol->features & FEATURE_SPECULATION)
-		opencsd_warn(oc, "commits inside cycle counts");
+	if (!count)
+		return;
+	for (; count >= CONTINUES; count >>= 7)
+		*to++ = count | CONTINUES;
+	*to++ = count;
+	opencsd_send(oc, packet, to - packet);
 }
 
-/*
- * OpenCSD gets only whole and valid packets, since others can crash it, and
- * none of those that have no effect, since old versions refuse some.
- */
+/* Old versions refuse some of these, and we need none of them. */
+static bool is_withheld(const struct opencsd *oc, uint8_t header)
+{
+	uint8_t kind = packet_types[header].kind;
+
+	return kind == PACKET_NO_EFFECT ||
+	       (kind == PACKET_CYCLE_COUNT && !oc->in_step);
+}
+
+static bool admit(struct opencsd *oc, const uint8_t *p)
+{
+	if (oc->in_step || !oc->old)
+		return true;
+	if (packet_types[*p].kind == PACKET_Q)
+		opencsd_warn(oc, "Q elements");
+	return in_flight_admit(&oc->in_flight, &oc->backend.flow->protocol, p);
+}
+
+/* OpenCSD gets only whole and valid packets, since others can crash it. */
 static size_t decode(struct backend *backend, const uint8_t *trace, size_t size)
 {
 	struct opencsd *oc = container_of(backend, struct opencsd, backend);
 	const uint8_t *p = trace, *end = trace + min_u64(size, SEND_MAX);
-	size_t len, used;
+	size_t len;
 
 	while ((len = backend_packet_size(backend, p, end)) &&
-	       packet_types[*p].kind != PACKET_NO_EFFECT) {
-		if (*p < HEADER_FIRST_ATOMS && !oc->in_step)
-			check_age(oc, *p);
+	       !is_withheld(oc, *p) && admit(oc, p))
 		p += len;
+	if (p > trace) {
+		size_t used = opencsd_send(oc, trace, p - trace);
+
+		settle(oc);
+		if (backend->failed)
+			return max_u64(used, 1);
 	}
-	if (p == trace)
-		return len;
-	used = opencsd_send(oc, trace, p - trace);
-	settle(oc);
-	return backend->failed ? max_u64(used, 1) : (size_t)(p - trace);
+	if (!len)
+		return p - trace;
+
+	if (!is_withheld(oc, *p)) {
+		opencsd_warn(oc, "some mispredicts");
+		backend->failed = true;
+	} else if (packet_types[*p].kind == PACKET_CYCLE_COUNT) {
+		admit(oc, p);
+		send_commit(oc, p);
+	}
+	return p + len - trace;
 }
 
 static void restart(struct backend *backend)

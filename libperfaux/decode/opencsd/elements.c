@@ -69,9 +69,14 @@ static bool inspect_a64(struct opencsd *oc, struct perfaux_element *range,
 				"the branch instructions of Armv9.5 and later");
 		if (oc->in_step && oc->cause != CAUSE_SOURCE_ADDRESS)
 			return false;
+		/* Only a source address passes waypoints, and it ends at one. */
 		run = code_scan_all(&flow->code, range->value, range->size,
 				    flow->protocol.wfx);
+		if (!run.waypoint)
+			return false;
 	}
+	if (run.size != range->size)
+		return false;
 	range->flags |= run.flags & ~PERFAUX_RANGE_F_TAKEN;
 	/* OpenCSD takes B.AL to be conditional. */
 	if (range->detail == PERFAUX_BRANCH_COND && run.waypoint)

@@ -5,6 +5,7 @@
 
 #include <opencsd/c_api/opencsd_c_api.h>
 #include "decode/backend.h"
+#include "decode/opencsd/mispredict.h"
 
 /* The packet that OpenCSD is decoding. */
 enum opencsd_cause {
@@ -18,7 +19,8 @@ struct opencsd {
 	struct backend backend;
 	dcd_tree_handle_t tree;
 	bool started; /* it has had a sync since it was last reset */
-	bool warned; /* that it is too old */
+	bool old, warned; /* it has the faults that we know of */
+	struct in_flight in_flight;
 	/*
 	 * Without speculation or Q elements, each range comes straight after
 	 * its packet. We then follow the packets too, and check OpenCSD's place

@@ -55,9 +55,11 @@ static ocsd_err_t add_decoder(struct opencsd *oc,
 	if (oc->backend.flow->protocol.features & FEATURE_ETE)
 		config.reg_idr1 = ETE_ARCH_VERSION << 8 |
 				  (unit->trcdevarch >> 16 & 0xf) << 4;
+	/* Left to recover by itself, it goes on to use what it has freed. */
 	return ocsd_dt_create_decoder(oc->tree, OCSD_BUILTIN_DCD_ETMV4I,
-				      OCSD_CREATE_FLG_FULL_DECODER, &config,
-				      id);
+				      OCSD_CREATE_FLG_FULL_DECODER |
+					      OCSD_OPFLG_PKTDEC_HALT_BAD_PKTS,
+				      &config, id);
 }
 
 static ocsd_err_t build_tree(struct opencsd *oc,
@@ -93,6 +95,7 @@ int opencsd_open(struct opencsd *oc, const struct perfaux_unit *unit,
 	char text[256];
 	ocsd_err_t ret;
 
+	oc->old = ocsd_get_version() < GOOD_VERSION;
 	pthread_mutex_lock(&globals_lock);
 	ret = build_tree(oc, unit, monitor);
 	pthread_mutex_unlock(&globals_lock);
@@ -138,21 +141,21 @@ size_t opencsd_send(struct opencsd *oc, const uint8_t *trace, size_t size)
 
 void opencsd_restart(struct opencsd *oc)
 {
-	if (!oc->started)
-		return;
 	oc->cause = CAUSE_NONE;
-	if (!oc->in_step && !oc->backend.failed)
+	if (oc->started && !oc->in_step && !oc->backend.failed)
 		process(oc, OCSD_OP_EOT, NULL, 0);
-	process(oc, OCSD_OP_RESET, NULL, 0);
+	if (oc->started)
+		process(oc, OCSD_OP_RESET, NULL, 0);
 	oc->backend.failed = false;
 	oc->started = false;
 	oc->in_exception = false;
 	oc->atoms_left = 0;
+	oc->in_flight.depth = 0;
 }
 
 void opencsd_warn(struct opencsd *oc, const char *what)
 {
-	if (oc->warned || ocsd_get_version() >= GOOD_VERSION)
+	if (oc->warned || !oc->old)
 		return;
 	oc->warned = true;
 	note(&oc->backend.flow->log,

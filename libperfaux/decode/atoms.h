@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause */
 /* Atom packets. An atom says whether the next waypoint was taken. */
-#ifndef DECODE_NATIVE_ATOMS_H
-#define DECODE_NATIVE_ATOMS_H
+#ifndef DECODE_ATOMS_H
+#define DECODE_ATOMS_H
 
 #include "decode/packet.h"
 
