@@ -15,7 +15,7 @@ static const struct command *const commands[] = {
 
 	/* profile */
 
-	/* ranges */
+	&ranges_command,
 
 	&doctor_command,
 
