@@ -53,6 +53,9 @@ struct image_store {
 	struct kcore kcore;
 	bool kcore_tried;
 
+	bool own_ids_read;
+	struct build_id own_kernel_id, own_vdso_id;
+
 	/* The kernel's mapping says where one of its symbols was. */
 	struct build_id kernel_id;
 	char anchor_name[16];
@@ -170,6 +173,28 @@ static struct image *intern(struct image_store *store,
 	return image;
 }
 
+/*
+ * perf often records no build ID for the vDSO, and sometimes none for the kernel.
+ * They are this machine's if the recording comes from its kernel.
+ */
+static void assume_own_id(struct image_store *store, struct identity *is)
+{
+	const struct env *env = store->env;
+	const struct build_id *kernel = store->kernel_id.size ?
+						&store->kernel_id :
+						env_build_id(env, KERNEL_PATH);
+
+	if (!store->own_ids_read) {
+		build_id_read(&store->own_kernel_id, KERNEL_PATH);
+		build_id_read(&store->own_vdso_id, VDSO_PATH);
+		store->own_ids_read = true;
+	}
+	if (kernel ? build_id_equal(kernel, &store->own_kernel_id) :
+		     env->same_host && env->same_release)
+		is->build_id = is->kind == IMAGE_KERNEL ? store->own_kernel_id :
+							  store->own_vdso_id;
+}
+
 struct image *image_get(struct image_store *store,
 			const struct record_mmap *mmap)
 {
@@ -180,6 +205,9 @@ struct image *image_get(struct image_store *store,
 
 	if (!is.build_id.size && recorded)
 		is.build_id = *recorded;
+	if (!is.build_id.size &&
+	    (is.kind == IMAGE_KERNEL || !strcmp(path, VDSO_PATH)))
+		assume_own_id(store, &is);
 	if (is.kind == IMAGE_ANONYMOUS)
 		is.pid = mmap->pid;
 	if (is_kernel_code(&is)) {

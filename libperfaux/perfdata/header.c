@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
 #include <inttypes.h>
+#include <sys/utsname.h>
 #include "base/io.h"
 #include "perfdata/header.h"
 #include "records/cursor.h"
@@ -120,31 +121,54 @@ static int parse_simpleperf_names(struct env *env, struct cursor *c)
 	return 0;
 }
 
+static const char *take_string(struct cursor *c)
+{
+	take_u32(c);
+	return take_text(c);
+}
+
+static int parse_host(struct env *env, struct cursor *c)
+{
+	struct utsname uts;
+
+	env->same_host = !uname(&uts) && !strcmp(take_string(c), uts.nodename);
+	return 0;
+}
+
+static int parse_release(struct env *env, struct cursor *c)
+{
+	struct utsname uts;
+
+	env->same_release = !uname(&uts) &&
+			    !strcmp(take_string(c), uts.release);
+	return 0;
+}
+
 static const struct {
 	uint32_t id;
 	const char *what;
 	int (*parse)(struct env *env, struct cursor *c);
 } parsers[] = {
 	{ FEATURE_BUILD_ID, "build IDs", parse_build_ids },
+	{ FEATURE_HOSTNAME, "host's name", parse_host },
+	{ FEATURE_OSRELEASE, "kernel's release", parse_release },
 	{ FEATURE_EVENT_DESC, "event names", parse_event_names },
 	{ FEATURE_SIMPLEPERF_META, "event names", parse_simpleperf_names },
 };
 
 /* The records can be read without any feature, so a bad one is only noted. */
-int header_apply_features(struct header *header, struct perfaux_error *err)
+static int apply_feature(struct header *header, uint32_t id,
+			 struct perfaux_error *err)
 {
-	if (!header->features_changed)
-		return 0;
-	header->features_changed = false;
+	const struct feature_data *feature = &header->features[id];
+
 	for (size_t i = 0; i < ARRAY_SIZE(parsers); i++) {
-		const struct feature_data *feature =
-			&header->features[parsers[i].id];
 		struct cursor c;
 		int ret;
 
-		if (!feature->section.size)
+		if (parsers[i].id != id || !feature->section.size)
 			continue;
-		ret = header_load_feature(header, parsers[i].id);
+		ret = header_load_feature(header, id);
 		if (!ret) {
 			c = cursor_over(feature->bytes, feature->section.size);
 			ret = parsers[i].parse(header->env, &c);
@@ -153,7 +177,8 @@ int header_apply_features(struct header *header, struct perfaux_error *err)
 			return fail_nomem(err);
 		if (ret)
 			note(&header->log,
-			     "%s: offset %" PRIu64 ": the %s are %s",
+			     "%s: offset %" PRIu64
+			     ": the section with the %s is %s",
 			     header->part->path, feature->section.offset,
 			     parsers[i].what,
 			     ret == -EFBIG ? "over the limit of 64 MiB" :
@@ -210,8 +235,7 @@ int header_take_feature(struct header *header,
 	if (ret)
 		return ret;
 	feature->section = (struct file_section){ header->part->offset, size };
-	header->features_changed = true;
-	return 0;
+	return apply_feature(header, id, err);
 }
 
 static int read_event(struct header *header, uint64_t offset, size_t size,
@@ -288,7 +312,6 @@ static void find_features(struct header *header, const struct file_header *file,
 			lost = true;
 		offset += sizeof(section);
 	}
-	header->features_changed = true;
 	if (lost)
 		note(&header->log,
 		     "%s: offset %" PRIu64
@@ -369,7 +392,9 @@ static int read_header(struct header *header, struct perfaux_error *err)
 	ret = read_events(header, &file, file_size, err);
 	if (!ret)
 		ret = find_data(header, &file, file_size, err);
-	return ret ? ret : header_apply_features(header, err);
+	for (uint32_t id = 0; !ret && id < NR_FEATURES; id++)
+		ret = apply_feature(header, id, err);
+	return ret;
 }
 
 int header_read(struct header *header, struct perfaux_error *err)

@@ -16,7 +16,6 @@ struct header {
 	struct env *env;
 	struct logger log;
 	struct feature_data features[NR_FEATURES];
-	bool features_changed;
 	bool in_folder; /* it says that more records are in other files */
 	bool whole; /* so that a record cut short means corruption */
 };
@@ -34,9 +33,6 @@ int header_read(struct header *header, struct perfaux_error *err);
 int header_take_feature(struct header *header,
 			const struct perf_event_header *record,
 			struct perfaux_error *err);
-
-/* Tells the env what those features say, once it has the events. */
-int header_apply_features(struct header *header, struct perfaux_error *err);
 
 /* Sets .bytes for a feature that is present. -EFBIG if it is over the limit. */
 int header_load_feature(struct header *header, uint32_t id);

@@ -497,7 +497,7 @@ static int read_start(struct reader *reader, struct perfaux_error *err)
 			    ": the recording has no events",
 			    first->part.path, first->part.offset);
 	reader->source.account.mode = env_mode(env);
-	return header_apply_features(&reader->header, err);
+	return 0;
 }
 
 int perfdata_open(struct source **source, const char *path,

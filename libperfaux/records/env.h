@@ -60,6 +60,7 @@ struct env {
 	struct table build_ids_by_path;
 	VEC(char *) names; /* every name that an event has had */
 	char *kcore_dir; /* the saved kernel text, or NULL */
+	bool same_host, same_release; /* as this machine, by their names */
 	bool live; /* the recording is being made, on this machine */
 };
 

@@ -254,10 +254,11 @@ static void parse_mmap(struct record *record, struct cursor *c)
 	/* Old kernels give the vDSO's address as its offset. */
 	if (!strcmp(mmap->path, "[vdso]"))
 		mmap->offset = 0;
-	/* With kptr_restrict, perf could not tell where the kernel was. */
-	if (mmap->kernel && !mmap->start && !mmap->size) {
-		mmap->start = UPPER_HALF;
-		mmap->size = UPPER_HALF - 1;
+	/* Old perf starts the kernel too low, and kptr_restrict hides it. */
+	if (mmap->kernel && (!mmap->start || (mmap->start < UPPER_HALF &&
+					      mmap->offset >= UPPER_HALF))) {
+		mmap->start = mmap->offset ? mmap->offset : UPPER_HALF;
+		mmap->size = ~mmap->start;
 	}
 }
 

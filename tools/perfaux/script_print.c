@@ -290,7 +290,7 @@ static char *put_file(struct printer *p, char *at,
 	at = put_literal(make_room(p, at), " (");
 	if (!where)
 		at = put_literal(at, UNKNOWN);
-	else if (*where->path && is_anonymous(where->path))
+	else if (is_anonymous(where->path))
 		at = put_literal(put_signed(put_literal(at, "/tmp/perf-"),
 					    p->pid, 0, ' '),
 				 ".map");
@@ -316,14 +316,16 @@ static void note_sampled(struct printer *p, uint64_t addr)
 static uint64_t offset_of(struct printer *p, uint64_t addr,
 			  const struct perfaux_location *where)
 {
-	if (!where || (*where->path && is_anonymous(where->path)) ||
-	    !strcmp(where->path, "[kernel.kallsyms]") ||
+	if (!where || is_anonymous(where->path) ||
 	    tfind(where->path, &p->sampled_files, by_pointer))
 		return addr;
+	if (!strcmp(where->path, "[kernel.kallsyms]"))
+		return where->symbol ? addr : addr - where->map_start;
 	return where->file_offset;
 }
 
-static char *put_address(struct printer *p, char *at, uint64_t addr)
+static char *put_address(struct printer *p, char *at, uint64_t addr,
+			 bool look_up)
 {
 	const struct perfaux_location *where;
 
@@ -333,7 +335,7 @@ static char *put_address(struct printer *p, char *at, uint64_t addr)
 		note_sampled(p, addr);
 	if (!(p->fields & (FIELD_SYM | FIELD_DSO)))
 		return at;
-	where = perfaux_locate(p->pa, addr);
+	where = look_up ? perfaux_locate(p->pa, addr) : NULL;
 	if (p->fields & FIELD_SYM)
 		at = put_symbol(p, put_literal(at, " "), where,
 				p->fields & FIELD_SYMOFF);
@@ -443,6 +445,13 @@ static char *put_branches(struct printer *p, char *at,
 	return at;
 }
 
+/* perf finds no file for an address on the wrong side of a system call. */
+static bool skidded(const struct perfaux_sample *sample)
+{
+	return sample->ip > UINT32_MAX &&
+	       sample->ip >> 63 != !!(sample->flags & PERFAUX_SAMPLE_F_KERNEL);
+}
+
 void print_sample(struct printer *p, const struct perfaux_sample *sample,
 		  uint32_t fields, size_t frames)
 {
@@ -461,10 +470,12 @@ void print_sample(struct printer *p, const struct perfaux_sample *sample,
 		for (size_t i = 0; i < frames; i++) {
 			at = put_literal(make_room(p, at), "\t");
 			at = put_literal(
-				put_address(p, at, sample->callchain[i]), "\n");
+				put_address(p, at, sample->callchain[i], true),
+				"\n");
 		}
 	} else if (fields & FIELD_IP) {
-		at = put_address(p, put_literal(at, " "), sample->ip);
+		at = put_address(p, put_literal(at, " "), sample->ip,
+				 !skidded(sample));
 	}
 	if (fields & (FIELD_BRSTACK | FIELD_BRSTACKSYM | FIELD_BRSTACKOFF))
 		at = put_branches(p, at, sample);
