@@ -161,7 +161,7 @@ static void munmap_under_load(void)
 		expect(round < MAX_ROUNDS, "munmap() never met any samples");
 		start_load(&s, worker);
 		session_unmap_aux(&s);
-		before = __atomic_load_n(&s.page->data_head, __ATOMIC_ACQUIRE);
+		before = session_data_head(&s);
 		sleep_for(20 * beat());
 		session_stop(&s);
 

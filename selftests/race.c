@@ -140,21 +140,25 @@ void race_throttle(struct race *race)
 	throttle_after(3);
 	for (round = 0; hits < ENOUGH_ONE_SHOTS; round++) {
 		unsigned long throttles = s->seen.throttles;
-		__u64 head,
-			period = race_aim(race, race->cycle / 2, race->cycle);
+		__u64 period = race_aim(race, race->cycle / 2, race->cycle);
+		__u64 records, head;
 		bool hit = false;
 
 		check_patience(round, hits, ENOUGH_ONE_SHOTS);
 		event_set_period(&nmi, period);
 		session_start(s);
 		run(race, 5 * race->cycle);
+		records = session_data_head(s);
 		head = session_head(s);
 		session_stop(s);
 
 		while (session_next(s, &sample))
 			if (sample.event == &nmi && sample.throttled)
 				hit = landed(&sample, race->place);
-		if (!s->throttled || s->seen.throttles != throttles + 1)
+
+		/* Judge only a throttle that held from before the head was read. */
+		if (!s->throttled || s->throttled_at > records ||
+		    s->seen.throttles != throttles + 1)
 			continue;
 		if (!pmu->keeps_handle && !race->restarts_itself)
 			expect(session_head(s) == head,

@@ -98,7 +98,7 @@ static const struct perf_event_header *next_record(struct session *s)
 {
 	static __u64 joined[64 * KIB / 8];
 	const __u8 *data = (const __u8 *)s->page + page_size();
-	__u64 head = __atomic_load_n(&s->page->data_head, __ATOMIC_ACQUIRE);
+	__u64 head = session_data_head(s);
 	size_t offset = s->tail % s->data_size, room = s->data_size - offset;
 	const struct perf_event_header *header = (const void *)(data + offset);
 
@@ -115,6 +115,12 @@ static const struct perf_event_header *next_record(struct session *s)
 	memcpy(joined, header, room);
 	memcpy((__u8 *)joined + room, data, header->size - room);
 	return (const void *)joined;
+}
+
+static void count_aux_flags(struct tally *seen, __u64 flags)
+{
+	seen->truncated += !!(flags & PERF_AUX_FLAG_TRUNCATED);
+	seen->collisions += !!(flags & PERF_AUX_FLAG_COLLISION);
 }
 
 bool session_next(struct session *s, struct sample *sample)
@@ -136,15 +142,14 @@ bool session_next(struct session *s, struct sample *sample)
 		case PERF_RECORD_THROTTLE:
 			s->seen.throttles++;
 			s->throttled = true;
+			s->throttled_at = s->tail;
 			break;
 		case PERF_RECORD_UNTHROTTLE:
 			s->seen.unthrottles++;
 			s->throttled = false;
 			break;
 		case PERF_RECORD_AUX:
-			s->seen.aux_records++;
-			if (take(&c, 24)[2] & PERF_AUX_FLAG_TRUNCATED)
-				s->seen.truncated++;
+			count_aux_flags(&s->seen, take(&c, 24)[2]);
 			break;
 		case PERF_RECORD_LOST:
 			fail("the data buffer was too small for this test");
@@ -174,7 +179,7 @@ unsigned long session_drain(struct session *s)
 
 unsigned long session_peek(struct session *s)
 {
-	__u64 head = __atomic_load_n(&s->page->data_head, __ATOMIC_ACQUIRE);
+	__u64 head = session_data_head(s);
 	unsigned long before = s->seen.with_trace;
 	struct sample sample;
 

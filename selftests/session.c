@@ -182,6 +182,11 @@ __u64 session_head(const struct session *s)
 	return __atomic_load_n(&s->page->aux_head, __ATOMIC_ACQUIRE);
 }
 
+__u64 session_data_head(const struct session *s)
+{
+	return __atomic_load_n(&s->page->data_head, __ATOMIC_ACQUIRE);
+}
+
 void event_set_period(struct event *event, __u64 ns)
 {
 	__u64 period = period_of(event, ns);

@@ -32,7 +32,7 @@ struct event {
 /* What session_next() has passed. */
 struct tally {
 	unsigned long samples, with_trace, throttles, unthrottles;
-	unsigned long aux_records, truncated;
+	unsigned long truncated, collisions;
 };
 
 struct session {
@@ -51,7 +51,9 @@ struct session {
 	struct event *events[MAX_EVENTS];
 	int nr_events;
 	__u64 tail;
+	/* Whether the group is throttled at the tail, and since where. */
 	bool throttled;
+	__u64 throttled_at;
 	struct tally seen;
 };
 
@@ -85,6 +87,7 @@ void session_stop(struct session *s);
 void session_stroll(struct session *s, __u64 ns);
 bool session_is_running(const struct session *s);
 __u64 session_head(const struct session *s);
+__u64 session_data_head(const struct session *s);
 
 void event_set_period(struct event *event, __u64 ns);
 void event_arm(struct event *event, __u64 ns);

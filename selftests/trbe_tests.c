@@ -357,7 +357,7 @@ static void fill_nmi_throttle_in_handler(void)
 
 /*
  * No snapshot follows the pause, since one would set the source right. Each
- * wrap leaves a PERF_RECORD_AUX, so those show whether the source is on.
+ * wrap is reported as a collision, so those show whether the source is on.
  */
 static void fill_nmi_pause_in_handler(void)
 {
@@ -375,7 +375,7 @@ static void fill_nmi_pause_in_handler(void)
 	for (round = 0; hits < ENOUGH_ONE_SHOTS; round++) {
 		__u64 period = race_aim(&race, 3 * race.cycle, 5 * race.cycle);
 		bool paused = false, hit = false;
-		unsigned long records = 0;
+		unsigned long wraps = 0;
 		struct sample sample;
 
 		expect(round < 5000, "only %d NMIs landed", hits);
@@ -388,12 +388,12 @@ static void fill_nmi_pause_in_handler(void)
 		while (session_next(s, &sample)) {
 			paused = sample.event == &pauser;
 			hit = landed(&sample, IN_SINK_IRQ);
-			records = s->seen.aux_records;
+			wraps = s->seen.collisions;
 		}
 
-		/* The handler may still add a record, and the stop adds one. */
+		/* The wrap that the handler was serving may come later. */
 		if (paused)
-			expect(s->seen.aux_records <= records + 2,
+			expect(s->seen.collisions <= wraps + 1,
 			       "AUXS-07: a pause was lost");
 		if (hit)
 			race.landed_at = period;
