@@ -1,0 +1,155 @@
+#!/bin/bash
+# SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
+# Any perf.data that a user brings.
+# shellcheck source=tools/scripts/tap.sh
+. "$(dirname "$0")/../../scripts/tap.sh"
+
+export HOME=$tmp
+chain=$data/recordings/chain.aux-sample.data
+paused=$data/recordings/chain.pause-resume.data
+
+variant()
+{
+	python3 "$top/tools/tests/cli/perf_data.py" "$@"
+}
+
+history()
+{
+	"$perfaux" script --symfs "$data/recordings" -F +brstack -i "$@"
+}
+
+sample_counts()
+{
+	local file count
+
+	while read -r file count; do
+		same "$file $count" "$file $("$perfaux" script --no-itrace \
+			-F tid -i "$data/perf/$file" | wc -l)"
+	done < <(grep -v '^#' "$data/perf/sample-counts.tsv")
+}
+check_data "every public file has the samples that perf counts" sample_counts
+
+chain_history()
+{
+	history "$chain" >"$tmp/out" 2>"$tmp/err"
+	same "perfaux: 31 samples, 31 with history from trace" "$(cat "$tmp/err")"
+	same 31 "$(grep -c 'main+0x.* (/chain)$' "$tmp/out")"
+	same 31 "$(history "$chain" -F brstack | awk 'NF == 64' | wc -l)"
+}
+check_data "all 31 samples that perf recorded get their history" chain_history
+
+# unchanged FILE CHANGE [ARGS]
+unchanged()
+{
+	variant "$2" "$1" "$tmp/variant" "${@:3}"
+	history "$1" >"$tmp/expected"
+	history "$tmp/variant" | cmp - "$tmp/expected"
+}
+check_data "attributes of 120 bytes" unchanged "$chain" attr-size 120
+check_data "unknown records and features" unchanged "$chain" unknown
+check_data "groups that do not fit the events" unchanged "$chain" bad-groups
+check_data "compressed records that cut across samples" \
+	unchanged "$chain" compress
+
+longer_attributes()
+{
+	variant attr-size "$chain" "$tmp/variant" 512
+	history "$tmp/variant" | cmp - <(history "$chain")
+}
+check_data "attributes of 512 bytes" longer_attributes
+
+through_a_pipe()
+{
+	unchanged "$1" pipe
+	dd if="$tmp/variant" bs=999 status=none | history - | cmp - "$tmp/expected"
+	history - <"$1" | cmp - "$tmp/expected"
+	fails history - < <(cat "$1") 2>"$tmp/err"
+	grep 'not written for a pipe' "$tmp/err"
+}
+check_data "AUX samples through a pipe" through_a_pipe "$chain"
+check_data "trace buffers through a pipe" through_a_pipe "$paused"
+
+truncated()
+{
+	head -c 100000 "$chain" >"$tmp/cut"
+	history "$tmp/cut" -F time,ip,brstack >"$tmp/out" 2>"$tmp/err"
+	grep "$tmp/cut: offset 100000: the file is truncated" "$tmp/err"
+	grep '11 samples, 11 with history' "$tmp/err"
+	history "$chain" -F time,ip,brstack >"$tmp/whole"
+	cmp -n "$(stat -c %s "$tmp/out")" "$tmp/out" "$tmp/whole"
+}
+check_data "a truncated file gives its complete samples, and says so" truncated
+
+foreign_trace()
+{
+	"$perfaux" script -i "$data/perf/quipper/perf.data.intel_pt-4.14" \
+		>/dev/null 2>"$tmp/err" || :
+	grep '15 without: .*Intel PT' "$tmp/err"
+}
+check_data "trace that cannot be decoded is named" foreign_trace
+
+# simpleperf FILE PATTERN
+simpleperf()
+{
+	fails "$perfaux" script -i "$data/perf/simpleperf/$1" 2>"$tmp/err"
+	cat "$tmp/err"
+	grep -E "$2" "$tmp/err"
+}
+check_data "simpleperf: formatted trace names the binary it lacks" \
+	simpleperf perf_etm.data 'missing binary: /data/local/tmp/etm_test_loop$'
+check_data "simpleperf: raw trace names the binary it lacks" \
+	simpleperf perf_for_small_binary.data 'missing binary: .*/etm_test_loop_small$'
+check_data "simpleperf: kernel trace names the kernel" \
+	simpleperf perf_kernel.data 'kernel\.kallsyms'
+check_data "simpleperf: trace that is missing is reported" \
+	simpleperf perf_with_missing_aux_data.data 'trace are missing'
+
+# wrong_binary CHANGE [ARGS]
+wrong_binary()
+{
+	variant "$1" "$chain" "$tmp/variant" "${@:2}"
+	fails history "$tmp/variant" >/dev/null 2>"$tmp/err"
+	grep -E '31 without: .*(wrong|build).*: /chain' "$tmp/err"
+}
+check_data "a binary with another build ID is refused by name" \
+	wrong_binary wrong-build-id
+check_data "the same when the ID is not in the mapping" \
+	wrong_binary wrong-listed-build-id /chain
+
+# A host's file of the same name would decode to nonsense.
+# not_the_binary COMMAND...: makes the file that is named last.
+not_the_binary()
+{
+	local root
+
+	root=$(mktemp -d "$tmp/root.XXXXXX")
+	"$@" "$root/chain"
+	fails timeout 60 "$perfaux" script -i "$chain" --symfs "$root" \
+		>/dev/null 2>"$tmp/err"
+	grep '31 without: .*: /chain' "$tmp/err"
+}
+check_data "a FIFO in a binary's place does not hang" not_the_binary mkfifo
+if [ "$(uname -m)" != aarch64 ]; then
+	check_data "another architecture's binary is refused" \
+		not_the_binary cp /bin/true
+fi
+
+bomb()
+{
+	variant bomb "$chain" "$tmp/variant"
+	fails "$perfaux" script -i "$tmp/variant" 2>"$tmp/err"
+	grep 'variant: offset [0-9]*: .* beyond the limit' "$tmp/err"
+}
+check_data "decompression has a limit" bomb
+
+# Three times what the reader keeps in memory, with the newest sample first.
+backwards()
+{
+	local count
+
+	count=$(variant repeat "$chain" "$tmp/variant" 192 backwards)
+	"$perfaux" script --no-itrace -F time -i "$tmp/variant" >"$tmp/out"
+	sort -c -n "$tmp/out"
+	same "$count" "$(uniq "$tmp/out" | wc -l)"
+}
+check_data "a large file without rounds is put in order" backwards
