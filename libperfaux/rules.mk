@@ -3,8 +3,18 @@
 LIB_STAGES := base records perfdata record image decode snapshot window \
 	      history session
 LIB_SRCS := $(wildcard $(LIB_STAGES:%=libperfaux/%/*.c) libperfaux/decode/*/*.c)
+LIB_LIBS := -lelf -lzstd -linih -pthread
+
+# OPENCSD=0 is for small devices: it needs neither OpenCSD nor a C++ runtime.
+ifeq ($(OPENCSD),0)
+LIB_SRCS := $(filter-out libperfaux/decode/opencsd/%,$(LIB_SRCS))
+else
+LIB_SRCS := $(filter-out libperfaux/decode/without_opencsd.c,$(LIB_SRCS))
+LIB_LIBS := -lopencsd_c_api -lopencsd $(LIB_LIBS)
+LIB_STATIC_LIBS := -lstdc++ -lm
+endif
+
 LIB_OBJS := $(LIB_SRCS:%.c=$(O)/%.o)
-LIB_LIBS := -lopencsd_c_api -lopencsd -lelf -lzstd -linih -pthread
 SONAME := libperfaux.so.0
 
 $(O)/libperfaux/%.o: libperfaux/%.c
@@ -57,6 +67,9 @@ $(O)/libperfaux/tests/support.a: $(UNIT_SUPPORT)
 $(UNIT_TESTS): %: %.o $(O)/libperfaux/tests/support.a $(O)/libperfaux/internal.a
 	$(call say,LINK,$@)
 	$(Q)$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^ $(LIB_LIBS) -lcmocka -lz
+
+$(O)/libperfaux/tests/session_test: LIB_LIBS += \
+	$(foreach call,malloc calloc realloc strdup strndup,-Wl,--wrap=$(call))
 
 SUITES += unit
 unit: $(UNIT_TESTS)

@@ -167,6 +167,7 @@ int perfaux_stop(struct perfaux *pa, struct perfaux_error *err)
 {
 	if (!pa->source->ops->stop)
 		return fail(err, -EINVAL, "a file is not being recorded");
+	pa->idle = false;
 	return pa->source->ops->stop(pa->source, err);
 }
 
