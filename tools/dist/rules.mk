@@ -1,0 +1,61 @@
+# SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
+
+PREFIX ?= /usr/local
+BINDIR ?= $(PREFIX)/bin
+LIBDIR ?= $(PREFIX)/lib
+INCLUDEDIR ?= $(PREFIX)/include
+DATADIR ?= $(PREFIX)/share
+
+DIST_NAME := perfaux-$(VERSION)
+
+.PHONY: install dist deb abi-baseline
+
+install: all
+	$(call say,INSTALL,$(DESTDIR)$(PREFIX))
+	$(Q)install -D -m 755 -t '$(DESTDIR)$(BINDIR)' $(O)/perfaux
+	$(Q)install -D -m 644 -t '$(DESTDIR)$(LIBDIR)' $(O)/libperfaux.a
+	$(Q)install -m 644 $(O)/$(SONAME) \
+		'$(DESTDIR)$(LIBDIR)/libperfaux.so.$(VERSION)'
+	$(Q)ln -sf libperfaux.so.$(VERSION) '$(DESTDIR)$(LIBDIR)/$(SONAME)'
+	$(Q)ln -sf $(SONAME) '$(DESTDIR)$(LIBDIR)/libperfaux.so'
+	$(Q)install -D -m 644 -t '$(DESTDIR)$(INCLUDEDIR)' \
+		libperfaux/include/perfaux.h
+	$(Q)sed -e 's|@PREFIX@|$(PREFIX)|; s|@LIBDIR@|$(LIBDIR)|' \
+		-e 's|@INCLUDEDIR@|$(INCLUDEDIR)|; s|@VERSION@|$(VERSION)|' \
+		-e 's|@LIBS@|$(LIB_LIBS) -lz $(LIB_STATIC_LIBS)|' \
+		tools/dist/libperfaux.pc.in | install -D -m 644 /dev/stdin \
+		'$(DESTDIR)$(LIBDIR)/pkgconfig/libperfaux.pc'
+	$(Q)install -D -m 644 -t '$(DESTDIR)$(DATADIR)/man/man1' docs/man/perfaux.1
+	$(Q)install -D -m 644 -t '$(DESTDIR)$(DATADIR)/man/man3' \
+		docs/man/libperfaux.3
+	$(Q)for call in $$(grep -o 'perfaux_[a-z_]*' abi/libperfaux.map); do \
+		ln -sf libperfaux.3 '$(DESTDIR)$(DATADIR)'/man/man3/$$call.3; done
+	$(Q)install -D -m 644 tools/dist/perfaux.bash \
+		'$(DESTDIR)$(DATADIR)/bash-completion/completions/perfaux'
+
+# What is committed, and nothing else.
+dist:
+	$(call say,DIST,$(O)/$(DIST_NAME).tar.gz)
+	$(Q)mkdir -p $(O)
+	$(Q)git archive --prefix=$(DIST_NAME)/ -o $(O)/$(DIST_NAME).tar.gz HEAD
+
+deb:
+	$(call need,build dist)
+	$(Q)+tools/dist/make-deb $(VERSION) $(O)
+
+# Compared as it is with the baseline: abidiff's own filters hide real breaks.
+$(O)/libperfaux.abi: $(O)/$(SONAME)
+	$(Q)abidw --drop-private-types --headers-dir libperfaux/include \
+		--no-show-locs --no-corpus-path --no-comp-dir-path \
+		--no-elf-needed --no-architecture --exported-interfaces-only \
+		--type-id-style hash --out-file $@ $<
+
+# After adding a function, or a field where perfaux.h allows one.
+abi-baseline: $(O)/libperfaux.abi
+	cp $< abi/
+
+SUITES += packaging
+packaging: all
+	$(call need,dist)
+	$(Q)$(MAKE) $(O)/libperfaux.abi
+	$(RUN_TESTS) $(wildcard tools/tests/dist/*.sh)
