@@ -113,6 +113,8 @@ int machine_read(struct machine *machine, const char *root,
 		 struct perfaux_error *err)
 {
 	struct id_list online = { 0 };
+	int64_t percent =
+		text_number(25, SYSCTL "/perf_cpu_time_max_percent", root);
 	char text[4096];
 	int ret;
 
@@ -120,6 +122,7 @@ int machine_read(struct machine *machine, const char *root,
 		.page_size = sysconf(_SC_PAGESIZE),
 		.max_sample_rate = text_number(
 			100000, SYSCTL "/perf_event_max_sample_rate", root),
+		.rate_may_drop = percent > 0 && percent < 100,
 		.mlock_kb =
 			text_number(516, SYSCTL "/perf_event_mlock_kb", root),
 		.paranoid = text_number(2, SYSCTL "/perf_event_paranoid", root),

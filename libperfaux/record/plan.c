@@ -7,6 +7,8 @@
 #define SAMPLES_PER_SECOND 2000
 #define RESUMES_PER_SECOND 1000
 #define PAUSES_PER_SECOND 8000
+/* The kernel lowers its limit to this when a sample takes 20 microseconds. */
+#define MAX_PAUSES_PER_SECOND 10000
 #define PAUSES_PER_RESUME 8
 /* Each window is this fraction of the pause period shorter than the last. */
 #define DRIFT_STEPS 61
@@ -49,24 +51,29 @@ static uint64_t period_for(const struct plan *plan,
 	return events_per_second(plan, machine) / max_u64(rate, 1);
 }
 
+/* One throttle would end pause and resume for good: see note_throttle(). */
+static uint64_t shortest_safe_period(const struct plan *plan,
+				     const struct machine *machine)
+{
+	uint64_t rate = machine->max_sample_rate / 2;
+
+	if (machine->rate_may_drop)
+		rate = min_u64(rate, MAX_PAUSES_PER_SECOND);
+	return events_per_second(plan, machine) *
+	       max_u64(plan->event->most_per_cycle, 1) / max_u64(rate, 1);
+}
+
 static uint64_t choose_period(const struct plan *plan,
 			      const struct machine *machine)
 {
 	bool pausing = plan->mode == PERFAUX_MODE_PAUSE_RESUME;
 	uint64_t period = plan->opts.period;
-	uint64_t least;
+	uint64_t least = pausing ? shortest_safe_period(plan, machine) : 0;
 
 	if (!period)
 		period = prime_from(period_for(plan, machine,
 					       pausing ? RESUMES_PER_SECOND :
 							 SAMPLES_PER_SECOND));
-	if (!pausing)
-		return period;
-
-	/* One throttle would end the recording: see note_throttle(). */
-	least = 2 * events_per_second(plan, machine) *
-		max_u64(plan->event->most_per_cycle, 1) /
-		max_u64(machine->max_sample_rate, 1);
 	return period < least ? prime_from(least) : period;
 }
 
@@ -79,7 +86,9 @@ static uint64_t choose_period(const struct plan *plan,
 static uint64_t pause_period(const struct plan *plan,
 			     const struct machine *machine)
 {
-	uint64_t shortest = period_for(plan, machine, PAUSES_PER_SECOND);
+	uint64_t shortest =
+		max_u64(period_for(plan, machine, PAUSES_PER_SECOND),
+			shortest_safe_period(plan, machine));
 	uint64_t fit = plan->period / max_u64(shortest, 1);
 	uint64_t pauses = max_u64(min_u64(fit, PAUSES_PER_RESUME), fit / 4);
 

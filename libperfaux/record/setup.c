@@ -181,7 +181,7 @@ static void check_permission(struct setup *setup)
 		       strerror_r(-ret, why, sizeof(why)),
 		       out_of_resources(ret) ?
 			       "free some memory or descriptors" :
-			       "it needs CONFIG_PERF_EVENTS, and leave from any seccomp filter or security module, as in a container");
+			       "it needs CONFIG_PERF_EVENTS, and must not be blocked by seccomp or a security module, as it often is in a container");
 }
 
 static void check_kernel_text(struct setup *setup)
@@ -320,7 +320,8 @@ static void report_mode(struct setup *setup)
 		report(setup, LIMITED, "period",
 		       "the period is %" PRIu64 ", not %" PRIu64
 		       ", since throttling would stop the trace for good\n"
-		       "for a shorter one, raise kernel.perf_event_max_sample_rate from %" PRIu64,
+		       "for a shorter one, raise kernel.perf_event_max_sample_rate from %" PRIu64
+		       ", and then set kernel.perf_cpu_time_max_percent to 0",
 		       plan->period, plan->opts.period,
 		       setup->machine.max_sample_rate);
 	else
