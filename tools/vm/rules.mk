@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
 
-.PHONY: arm64 arm64-unit vm-build series
+.PHONY: arm64 arm64-unit vm-build vm-demo series
 
 # $(call cross_make,TARGET...) makes them for the guest, in $(O)/arm64.
 cross_make = $(Q)sysroot=$$(tools/vm/build sysroot) && \
@@ -28,3 +28,6 @@ vm: all arm64 vm-build
 series:
 	$(call need,vm)
 	$(Q)tools/scripts/series export
+
+vm-demo: all arm64 vm-build
+	$(Q)tools/vm/demo $(O)/vm-demo

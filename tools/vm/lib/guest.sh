@@ -44,6 +44,7 @@ stage_program()
 	if [[ $1 == */* && -f $1 ]] && runs_in_guest "$1"; then
 		stage_file "$1"
 		program=/root/${1##*/}
+		chmod +x "$stage$program"
 	elif [[ $1 == */* && -f $1 && $1 != /bin/* && $1 != /usr/* ]]; then
 		die "$1 is neither an arm64 program nor a script"
 	elif [[ $1 == perfaux && ! -f $stage/usr/bin/perfaux ]]; then

@@ -1,0 +1,7 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <perfaux.h>
+
+int main(void)
+{
+	return !perfaux_version();
+}

@@ -1,0 +1,21 @@
+# SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
+
+.PHONY: perf-build
+
+perf-build: all arm64 vm-build
+	$(call need,perf)
+	$(Q)tools/perf/build guest >/dev/null
+
+SUITES += perf
+perf: perf-build
+	$(RUN_TESTS) tools/perf/tests/perf.sh
+
+SLOW_SUITES += perf-stock
+perf-stock: perf-build
+	$(Q)tools/perf/build stock >/dev/null
+	$(RUN_TESTS) 'tools/perf/tests/perf.sh --stock'
+
+LINTS += lint-perf
+lint-perf:
+	$(call say,LINT,checkpatch on the perf series)
+	$(Q)tools/perf/checkpatch
