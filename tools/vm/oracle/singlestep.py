@@ -1,0 +1,107 @@
+#!/usr/bin/env python3
+# SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
+"""singlestep.py PROGRAM LOG TRACE TRCCONFIGR
+
+Checks the emulator's trace unit with no code of libperfaux. OpenCSD's
+trc_pkt_lister decodes TRACE, and the instructions from workload() to
+workload_end() must be those in LOG, from `qemu-aarch64 -singlestep -d exec`.
+Prints the number of instructions and then the kinds of packet that were seen.
+"""
+
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+SNAPSHOT = {
+    "snapshot.ini": """[snapshot]
+version=1.0
+[device_list]
+device0=cpu.ini
+device1=ete.ini
+[trace]
+metadata=trace.ini
+""",
+    "trace.ini": """[trace_buffers]
+buffers=buffer
+[buffer]
+name=trbe
+file=trace.bin
+format=source_data
+[source_buffers]
+ete=trbe
+[core_trace_sources]
+cpu=ete
+""",
+    "cpu.ini": """[device]
+name=cpu
+class=core
+type=ARM-AA64
+[dump]
+file=program
+address={base:#x}
+""",
+    "ete.ini": """[device]
+name=ete
+class=trace_source
+type=ETE
+[regs]
+TRCCONFIGR={configr:#x}
+TRCTRACEIDR=0x10
+TRCDEVARCH=0x47705a13
+TRCIDR0=0x28000221
+TRCIDR1=0x4100fff0
+TRCIDR2=0x40001088
+TRCIDR8=0x0
+""",
+}
+
+
+def symbols(program: str) -> dict[str, int]:
+    lines = subprocess.check_output(["aarch64-linux-gnu-nm", program], text=True)
+    found = re.findall(r"^(\w+) \w (\S+)$", lines, re.M)
+    return {name: int(address, 16) for address, name in found}
+
+
+def list_trace(program: str, base: int, trace: str, configr: int) -> str:
+    with tempfile.TemporaryDirectory() as folder:
+        for name, text in SNAPSHOT.items():
+            Path(folder, name).write_text(text.format(base=base, configr=configr))
+        shutil.copy(program, Path(folder, "program"))
+        shutil.copy(trace, Path(folder, "trace.bin"))
+        command = ["trc_pkt_lister", "-ss_dir", ".", "-decode", "-logstdout"]
+        return subprocess.check_output(command, cwd=folder, text=True)
+
+
+def workload(addresses: list[int], table: dict[str, int]) -> list[int]:
+    start = addresses.index(table["workload"])
+    return addresses[start : addresses.index(table["workload_end"], start)]
+
+
+def main() -> None:
+    program, log, trace, configr = sys.argv[1:]
+    table = symbols(program)
+    listing = list_trace(program, table["__ehdr_start"], trace, int(configr, 0))
+    if error := re.search(r".*(OCSD_ERR|I_BAD|I_RESERVED).*", listing):
+        sys.exit(error[0])
+
+    decoded = [
+        address
+        for start, end in re.findall(r"exec range=(\w+):\[(\w+)\]", listing)
+        for address in range(int(start, 16), int(end, 16), 4)
+    ]
+    stepped = re.findall(r"^Trace .*\[\w+/(\w+)/", Path(log).read_text(), re.M)
+    ran = workload([int(address, 16) for address in stepped], table)
+    decoded = decoded[decoded.index(table["workload"]) :]
+    for i, (expected, got) in enumerate(zip(ran, decoded)):
+        if expected != got:
+            sys.exit(f"instruction {i}: {expected:#x} ran, the trace has {got:#x}")
+    if workload(decoded, table) != ran:
+        sys.exit("the trace ends early")
+    print(len(ran), *sorted(set(re.findall(r"\tI_(\w+)", listing))))
+
+
+if __name__ == "__main__":
+    main()
