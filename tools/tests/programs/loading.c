@@ -1,0 +1,101 @@
+// SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
+/* Code that arrives while the program runs. */
+#include <dlfcn.h>
+#include <err.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "hard.h"
+
+typedef void module_fn(void (*callback)(void));
+
+static void callback(void)
+{
+	work(1);
+	NOT_A_TAIL_CALL();
+}
+
+/* Two libraries take turns at one address, and bind lazily each time. */
+void run_dlopen(void)
+{
+	static unsigned int round;
+	static void *first_base;
+	void *library = dlopen(round++ % 2 ? "./module3.so" : "./module5.so",
+			       RTLD_LAZY);
+	module_fn *run = library ? dlsym(library, "module_run") : NULL;
+	Dl_info info;
+
+	if (!run || !dladdr(run, &info))
+		errx(1, "%s", dlerror());
+	first_base = first_base ?: info.dli_fbase;
+	if (info.dli_fbase != first_base)
+		errx(1, "the address was not reused");
+	for (unsigned int i = 1 + pick(3); i; i--) {
+		run(callback);
+		budget -= 15;
+	}
+	dlclose(library);
+	budget -= 20;
+}
+
+/* A module_fn that loops, calls within itself, and calls back. */
+asm(".section .rodata\n"
+    ".balign 4\n"
+    "jit_start:\n"
+    "	stp x29, x30, [sp, #-32]!\n"
+    "	mov x29, sp\n"
+    "	stp x19, x20, [sp, #16]\n"
+    "	mov x19, x0\n"
+    "	mov x20, #24\n"
+    "1:	bl 3f\n"
+    "	tst x20, #7\n"
+    "	b.ne 2f\n"
+    "	blr x19\n"
+    "2:	subs x20, x20, #1\n"
+    "	b.ne 1b\n"
+    "	ldp x19, x20, [sp, #16]\n"
+    "	ldp x29, x30, [sp], #32\n"
+    "	ret\n"
+    "3:	mov x1, x20\n"
+    "4:	.rept 8; add x2, x2, x1; .endr\n"
+    "	sub x1, x1, #1\n"
+    "	cbnz x1, 4b\n"
+    "	ret\n"
+    "jit_end:\n"
+    ".text");
+extern const char jit_start[] __attribute__((visibility("hidden")));
+extern const char jit_end[] __attribute__((visibility("hidden")));
+
+/* The file jit.code gets the address and the bytes, for a code callback. */
+static module_fn *generate(void)
+{
+	size_t size = (uintptr_t)jit_end - (uintptr_t)jit_start;
+	char *code = mmap(NULL, size, PROT_READ | PROT_WRITE | PROT_EXEC,
+			  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	FILE *file = fopen("jit.code", "we");
+
+	if (code == MAP_FAILED || !file)
+		err(1, "jit");
+	memcpy(code, jit_start, size);
+	__builtin___clear_cache(code, code + size);
+	if (fwrite(&code, sizeof(code), 1, file) != 1 ||
+	    fwrite(code, size, 1, file) != 1 || fclose(file))
+		err(1, "jit.code");
+	return (module_fn *)code;
+}
+
+static void call_generated(void)
+{
+	static module_fn *generated;
+
+	generated = generated ?: generate();
+	generated(callback);
+	budget -= 3;
+}
+
+void run_jit(void)
+{
+	descend(pick(8), call_generated);
+}

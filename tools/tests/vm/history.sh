@@ -1,0 +1,77 @@
+#!/bin/bash
+# SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
+# Reconstructed history, judged by a plugin that watched the same run.
+# `make bench` runs the same cases with ten times the samples.
+# shellcheck source=../../scripts/tap.sh
+. "$(dirname "$0")/../../scripts/tap.sh"
+# shellcheck source=../../vm/oracle/cases.sh
+. "$top/tools/vm/oracle/cases.sh"
+
+SAMPLES=50
+
+is_right()
+{
+	local totals
+
+	totals=$(judge_case "$1" --decoders)
+	echo "# $totals"
+	echo "$totals" >>"$tmp/totals"
+	(($(total samples "$totals") >= SAMPLES / 4))
+	# Or completeness would be asked of nothing.
+	[[ ${check_options[$1]} == *--anonymous* ]] ||
+		(($(total synchronised "$totals") * 10 >=
+			$(total samples "$totals") * 8))
+	[ "$1" != zero-ip ] || (($(total zero_ip "$totals") > 0))
+
+	# A window does not say when in it one library replaced another.
+	totals=$(judge_case "$1" --whole-window) || [ "$1" = dlopen ]
+	same 0 "$(total wrong "$totals")"
+}
+
+survives_cuts()
+{
+	local seed totals
+
+	for seed in {1..10}; do
+		totals=$(judge_case "$1" --cut="$seed")
+		(($(total history "$totals") > 0))
+	done
+}
+
+nearly_all_complete()
+{
+	local totals complete=0 synchronised=0
+
+	while read -r totals; do
+		complete=$((complete + $(total complete "$totals")))
+		synchronised=$((synchronised + $(total synchronised "$totals")))
+	done <"$tmp/totals"
+	echo "# $complete of $synchronised"
+	((synchronised > 0 && complete * 100 >= synchronised * 99))
+}
+
+# catches WHAT COMPLAINT
+catches()
+{
+	fails judge_case chain --plant="$1" 2>"$tmp/complaint"
+	grep "has $2" "$tmp/complaint"
+}
+
+for section in "${sections[@]}"; do
+	[ -n "${cases_of[$section]:-}" ] || continue
+	check "record the $section cases" record_section "$section" $SAMPLES
+	for name in ${cases_of[$section]}; do
+		check "$name: right and complete, with either decoder" \
+			is_right "$name"
+		[[ $name != @(syncs*|full-windows) ]] ||
+			check "$name: so it is with the windows' starts cut off" \
+				survives_cuts "$name"
+	done
+done
+
+check "99% of synchronised windows give all they show" nearly_all_complete
+check "the oracle catches one wrong branch" catches branch "a wrong branch"
+check "the oracle catches one wrong frame" catches frame "a wrong frame"
+check "the oracle catches an early end" catches late "a wrong branch"
+check "the oracle catches missing branches" catches no-branch "a missing branch"
+check "the oracle catches missing frames" catches no-frame "a missing frame"

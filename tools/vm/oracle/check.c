@@ -1,0 +1,399 @@
+// SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
+/*
+ * check [OPTION...] RECORDING LOG
+ *
+ * Judges libperfaux's history for each sample of RECORDING by the plugin's LOG
+ * of the same run. The nth sample on a CPU is the nth that the log has there.
+ * Prints one line of totals, and fails if any history is wrong or if over 5% of
+ * the synchronised windows give less than they show. The limit of 1% is for the
+ * sum of many runs, and so for the caller to check.
+ */
+#include <err.h>
+#include <glib.h>
+#include <inttypes.h>
+#include <string.h>
+
+#include "judge.h"
+#include "log.h"
+#include "windows.h"
+
+#define MAX_CALLCHAIN 64
+#define MAX_BRANCHES 256
+
+static struct {
+	char *symfs, *buildid_dir, *jit, *plant;
+	int cut, explain;
+	gboolean kernel, whole_window, frame_pointers, namespace, anonymous;
+	gboolean decoders, paused;
+} args = { .explain = 2 };
+
+static const GOptionEntry options[] = {
+	{ "symfs", 0, 0, G_OPTION_ARG_FILENAME, &args.symfs,
+	  "where the guest's files are", "FOLDER" },
+	{ "buildid-dir", 0, 0, G_OPTION_ARG_FILENAME, &args.buildid_dir,
+	  "the guest's build-ID cache", "FOLDER" },
+	{ "jit", 0, 0, G_OPTION_ARG_FILENAME, &args.jit,
+	  "generated code: its address, then its bytes", "FILE" },
+	{ "kernel", 0, 0, G_OPTION_ARG_NONE, &args.kernel,
+	  "the kernel was traced and watched", NULL },
+	{ "namespace", 0, 0, G_OPTION_ARG_NONE, &args.namespace,
+	  "the recording's TIDs are not the kernel's", NULL },
+	{ "anonymous", 0, 0, G_OPTION_ARG_NONE, &args.anonymous,
+	  "the trace does not say whose it is: demand no history", NULL },
+	{ "paused", 0, 0, G_OPTION_ARG_NONE, &args.paused,
+	  "the recording keeps only the samples that paused trace", NULL },
+	{ "whole-window", 0, 0, G_OPTION_ARG_NONE, &args.whole_window,
+	  "judge every branch of each window", NULL },
+	{ "frame-pointers", 0, 0, G_OPTION_ARG_NONE, &args.frame_pointers,
+	  "compare with the recorded callchains too", NULL },
+	{ "decoders", 0, 0, G_OPTION_ARG_NONE, &args.decoders,
+	  "compare the two decoders too", NULL },
+	{ "cut", 0, 0, G_OPTION_ARG_INT, &args.cut,
+	  "first cut the start off each window", "SEED" },
+	{ "plant", 0, 0, G_OPTION_ARG_STRING, &args.plant,
+	  "spoil the history, to test this program",
+	  "branch|frame|late|no-branch|no-frame" },
+	{ "explain", 0, 0, G_OPTION_ARG_INT, &args.explain,
+	  "show this many failures of each kind", "N" },
+	{}
+};
+
+static struct {
+	int samples, with_history, synchronised, complete, wrong, zero_ip;
+	uint64_t frames, branches;
+} totals;
+
+/* A recording's samples, in the order that the log asks for them. */
+struct reader {
+	struct perfaux *pa;
+	GQueue waiting[MAX_CPUS];
+};
+
+struct jit {
+	char *file;
+	size_t size;
+};
+
+static int read_jit(void *arg,
+		    const struct perfaux_context *context G_GNUC_UNUSED,
+		    uint64_t addr, struct perfaux_code *code)
+{
+	const struct jit *jit = arg;
+
+	*code = (struct perfaux_code){
+		.size = jit->size - sizeof(code->start),
+		.bytes = jit->file + sizeof(code->start),
+	};
+	memcpy(&code->start, jit->file, sizeof(code->start));
+	return addr - code->start < code->size;
+}
+
+static void open_reader(struct reader *reader, const char *path,
+			const struct perfaux_opts *opts)
+{
+	struct perfaux_error error;
+
+	*reader = (struct reader){ .pa = perfaux_open(path, opts, &error) };
+	if (!reader->pa)
+		errx(2, "%s", error.message);
+}
+
+static struct perfaux_sample *copy_sample(const struct perfaux_sample *sample)
+{
+	struct perfaux_sample *copy = g_memdup2(sample, sizeof(*sample));
+
+	copy->callchain = g_memdup2(sample->callchain,
+				    sample->nr_callchain * sizeof(uint64_t));
+	copy->branches =
+		g_memdup2(sample->branches,
+			  sample->nr_branches * sizeof(*sample->branches));
+	copy->detail = g_strdup(sample->detail);
+	return copy;
+}
+
+static void free_sample(struct perfaux_sample *sample)
+{
+	g_free((void *)sample->callchain);
+	g_free((void *)sample->branches);
+	g_free((void *)sample->detail);
+	g_free(sample);
+}
+
+static struct perfaux_sample *next_on_cpu(struct reader *reader, uint32_t cpu)
+{
+	while (g_queue_is_empty(&reader->waiting[cpu])) {
+		const struct perfaux_sample *sample;
+		struct perfaux_error error;
+		int ret = perfaux_next(reader->pa, &sample, &error);
+
+		if (ret < 0)
+			errx(2, "%s", error.message);
+		if (!ret)
+			return NULL;
+		if (sample->cpu >= MAX_CPUS)
+			errx(2, "a sample names no CPU");
+		g_queue_push_tail(&reader->waiting[sample->cpu],
+				  copy_sample(sample));
+	}
+	return g_queue_pop_head(&reader->waiting[cpu]);
+}
+
+static void close_reader(struct reader *reader)
+{
+	for (uint32_t cpu = 0; cpu < MAX_CPUS; cpu++)
+		if (next_on_cpu(reader, cpu))
+			errx(2, "CPU %u has a sample that the log lacks", cpu);
+	perfaux_close(reader->pa, NULL);
+}
+
+/* A single wrong entry must fail a run, so those are planted only once. */
+static void plant(struct perfaux_sample *sample)
+{
+	const char *what = args.plant;
+
+	if (!what || sample->nr_branches < 2 || sample->nr_callchain < 2)
+		return;
+	if (!strcmp(what, "no-branch")) {
+		sample->nr_branches--;
+	} else if (!strcmp(what, "no-frame")) {
+		sample->nr_callchain--;
+	} else if (!totals.wrong) {
+		struct perfaux_branch *branches = (void *)sample->branches;
+		uint64_t *callchain = (void *)sample->callchain;
+
+		if (!strcmp(what, "branch"))
+			branches[sample->nr_branches - 1].to += 4;
+		else if (!strcmp(what, "frame"))
+			callchain[sample->nr_callchain - 1] += 4;
+		else if (!strcmp(what, "late"))
+			memmove(branches, branches + 1,
+				--sample->nr_branches * sizeof(*branches));
+		else
+			errx(2, "cannot plant %s", what);
+	}
+}
+
+/*
+ * Finds the time from which the sample's window shows what the thread did.
+ * It shows nothing from before the thread last came onto this CPU, because
+ * the thread may have run elsewhere. Returns false if there is no window.
+ */
+static bool find_start(struct windows *windows, const struct truth *truth,
+		       int64_t *start)
+{
+	bool found = truth->traced;
+
+	*start = truth->fresh_trace;
+	if (windows_exist(windows)) {
+		int64_t atoms = windows_next(windows, truth->cpu, args.kernel);
+
+		found = atoms != WINDOW_NO_SYNC;
+		*start = truth->now - atoms;
+	}
+	*start = MAX(*start, truth->switched_in);
+	return found && !args.anonymous;
+}
+
+static void report(const char *problem, int count,
+		   const struct perfaux_sample *sample,
+		   const struct truth *truth, int64_t start)
+{
+	if (count > args.explain)
+		return;
+	fprintf(stderr, "sample %d has %s\n", totals.samples, problem);
+	explain(stderr, sample, truth, start);
+}
+
+/* The kernel's idea of the current thread lags a little behind a switch. */
+static bool is_same_sample(const struct perfaux_sample *sample,
+			   const struct truth *truth)
+{
+	if (sample->ip && sample->ip != truth->pc)
+		return false;
+	return args.namespace || sample->tid == truth->tid || !sample->ip ||
+	       is_kernel(sample->ip);
+}
+
+static void judge(const struct perfaux_sample *sample,
+		  const struct perfaux_sample *recorded,
+		  const struct truth *truth, struct windows *windows,
+		  const struct perfaux_opts *opts)
+{
+	const char *problem = judge_wrong(sample, truth, opts);
+	int64_t start;
+	bool synchronised = find_start(windows, truth, &start);
+
+	totals.samples++;
+	if (!is_same_sample(sample, truth)) {
+		explain(stderr, sample, truth, start);
+		errx(2, "sample %d is not the log's", totals.samples);
+	}
+	if (sample->status == PERFAUX_OK) {
+		totals.with_history++;
+		totals.zero_ip += !sample->ip;
+		totals.frames += sample->nr_callchain;
+		totals.branches += sample->nr_branches;
+	}
+
+	if (!problem && recorded)
+		problem = judge_frame_pointers(sample, recorded);
+	if (problem)
+		report(problem, ++totals.wrong, sample, truth, start);
+	if (!synchronised)
+		return;
+
+	totals.synchronised++;
+	if (problem)
+		return;
+	problem = judge_incomplete(sample, truth, start, opts);
+	if (problem)
+		report(problem, totals.synchronised - totals.complete, sample,
+		       truth, start);
+	else
+		totals.complete++;
+}
+
+static void judge_all(const char *path, const char *log,
+		      struct windows *windows, const struct perfaux_opts *opts)
+{
+	struct replay *replay = replay_open(log, args.kernel);
+	struct perfaux_opts as_recorded = *opts;
+	struct reader traced, recorded;
+	const struct truth *truth;
+
+	open_reader(&traced, path, opts);
+	as_recorded.flags = PERFAUX_F_NO_CALLCHAIN | PERFAUX_F_NO_BRANCHES;
+	if (args.frame_pointers)
+		open_reader(&recorded, path, &as_recorded);
+
+	while ((truth = replay_next_sample(replay))) {
+		struct perfaux_sample *sample, *other = NULL;
+
+		if (args.paused && !truth->just_paused)
+			continue;
+		sample = next_on_cpu(&traced, truth->cpu);
+		if (!sample)
+			errx(2, "the log has a sample that CPU %u lacks",
+			     truth->cpu);
+		if (args.frame_pointers)
+			other = next_on_cpu(&recorded, truth->cpu);
+		plant(sample);
+		judge(sample, other, truth, windows, opts);
+		free_sample(sample);
+		if (other)
+			free_sample(other);
+	}
+
+	close_reader(&traced);
+	if (args.frame_pointers)
+		close_reader(&recorded);
+	replay_close(replay);
+}
+
+static struct digest {
+	uint64_t hash, ranges;
+} digest;
+
+static int add_to_digest(void *arg G_GNUC_UNUSED,
+			 const struct perfaux_element *elements, size_t count)
+{
+	for (const struct perfaux_element *e = elements; count--; e++) {
+		uint64_t shape = (uint64_t)e->size << 32 | e->kind << 16 |
+				 e->detail << 8 | e->flags;
+
+		if (e->kind != PERFAUX_RANGE && e->kind != PERFAUX_EXCEPTION)
+			continue;
+		digest.ranges += e->kind == PERFAUX_RANGE;
+		digest.hash = (digest.hash ^ e->value) * 0x100000001b3;
+		digest.hash = (digest.hash ^ shape) * 0x100000001b3;
+		digest.hash ^= digest.hash >> 32;
+	}
+	return 0;
+}
+
+static struct digest decode_with(const char *path, struct perfaux_opts opts,
+				 enum perfaux_backend backend)
+{
+	struct perfaux_error error;
+
+	opts.backend = backend;
+	digest = (struct digest){};
+	if (perfaux_decode_file(path, &opts, add_to_digest, &error) < 0)
+		errx(2, "%s", error.message);
+	return digest;
+}
+
+/* Returns the number of ranges, on all of which the decoders agree. */
+static uint64_t compare_decoders(const char *path,
+				 const struct perfaux_opts *opts)
+{
+	struct digest native = decode_with(path, *opts, PERFAUX_BACKEND_NATIVE);
+	struct digest other = decode_with(path, *opts, PERFAUX_BACKEND_OPENCSD);
+
+	if (!native.ranges || native.hash != other.hash)
+		errx(1,
+		     "the decoders differ: %" PRIu64 " native ranges, %" PRIu64
+		     " from OpenCSD",
+		     native.ranges, other.ranges);
+	return native.ranges;
+}
+
+static void print_totals(uint64_t ranges)
+{
+	double with_history = MAX(totals.with_history, 1);
+
+	printf("samples=%d history=%d synchronised=%d complete=%d wrong=%d "
+	       "zero_ip=%d depth=%.1f branches=%.0f ranges=%" PRIu64 "\n",
+	       totals.samples, totals.with_history, totals.synchronised,
+	       totals.complete, totals.wrong, totals.zero_ip,
+	       (double)totals.frames / with_history,
+	       (double)totals.branches / with_history, ranges);
+	fflush(stdout);
+}
+
+int main(int argc, char **argv)
+{
+	g_autoptr(GOptionContext)
+		parser = g_option_context_new("RECORDING LOG");
+	struct perfaux_opts opts = {
+		.size = sizeof(opts),
+		.flags = PERFAUX_F_IGNORE_RECORDED,
+		.max_callchain = MAX_CALLCHAIN,
+		.max_branches = MAX_BRANCHES,
+	};
+	g_autofree char *path = NULL;
+	struct windows *windows;
+	struct jit jit = {};
+	uint64_t ranges = 0;
+
+	g_option_context_add_main_entries(parser, options, NULL);
+	if (!g_option_context_parse(parser, &argc, &argv, NULL) || argc != 3)
+		errx(2, "bad arguments: see --help");
+
+	opts.symfs = args.symfs;
+	opts.buildid_dir = args.buildid_dir;
+	if (args.whole_window)
+		opts.flags |= PERFAUX_F_WHOLE_WINDOW;
+	if (args.jit) {
+		if (!g_file_get_contents(args.jit, &jit.file, &jit.size,
+					 NULL) ||
+		    jit.size <= sizeof(uint64_t))
+			errx(2, "cannot read %s", args.jit);
+		opts.code = read_jit;
+		opts.arg = &jit;
+	}
+
+	windows = windows_open(argv[1]);
+	path = g_strconcat(argv[1], args.cut ? ".cut" : "", NULL);
+	if (args.cut)
+		windows_cut(windows, args.cut, path);
+	judge_all(path, argv[2], windows, &opts);
+	if (args.decoders)
+		ranges = compare_decoders(path, &opts);
+	print_totals(ranges);
+	windows_close(windows);
+	g_free(jit.file);
+
+	return !totals.samples || totals.wrong ||
+	       totals.complete * 100 < totals.synchronised * 95;
+}

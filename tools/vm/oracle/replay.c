@@ -1,0 +1,380 @@
+// SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
+/*
+ * The call stacks here follow the real stack pointer, which no trace holds: a
+ * frame is dead once SP has risen above it, however that came about.
+ */
+#include "replay.h"
+
+#include <err.h>
+#include <glib.h>
+#include <stdlib.h>
+
+#include "log.h"
+
+/* The guest's system calls. */
+#define NR_RT_SIGRETURN 139
+#define NR_EXECVE 221
+
+/* The test programs keep their stacks shallower than this, and further apart. */
+#define STACK_REACH (512 << 10)
+
+struct stack {
+	GArray *frames;
+	uint64_t sp;
+};
+
+/* An exception that has not returned. */
+struct exception {
+	struct event event;
+	struct truth before; /* without its pointers */
+};
+
+struct thread {
+	uint32_t tid;
+	GArray *branches, *exceptions;
+	GPtrArray *stacks;
+	struct stack *stack;
+	int64_t now, switched_in, unwound, fresh_trace;
+};
+
+struct replay {
+	FILE *file;
+	bool kernel;
+	struct event event;
+	GHashTable *threads;
+	struct thread *running[MAX_CPUS];
+	bool tracing[MAX_CPUS], just_paused[MAX_CPUS];
+	struct truth truth;
+};
+
+#define last_of(array, type) \
+	((array)->len ? &g_array_index(array, type, (array)->len - 1) : NULL)
+
+static void free_stack(void *data)
+{
+	struct stack *stack = data;
+
+	g_array_unref(stack->frames);
+	g_free(stack);
+}
+
+static void add_stack(struct thread *thread)
+{
+	thread->stack = g_new0(struct stack, 1);
+	thread->stack->frames = g_array_new(0, 0, sizeof(struct true_frame));
+	g_ptr_array_add(thread->stacks, thread->stack);
+}
+
+static void free_thread(void *data)
+{
+	struct thread *thread = data;
+
+	g_array_unref(thread->branches);
+	g_array_unref(thread->exceptions);
+	g_ptr_array_unref(thread->stacks);
+	g_free(thread);
+}
+
+static void switch_to(struct replay *replay, uint32_t cpu, uint32_t tid)
+{
+	/* Every CPU's idle thread has the ID 0. */
+	int64_t key = tid ? (int64_t)tid : -1 - (int64_t)cpu;
+	struct thread *thread = g_hash_table_lookup(replay->threads, &key);
+
+	if (!thread) {
+		thread = g_new0(struct thread, 1);
+		thread->tid = tid;
+		thread->branches =
+			g_array_new(0, 0, sizeof(struct true_branch));
+		thread->exceptions =
+			g_array_new(0, 0, sizeof(struct exception));
+		thread->stacks = g_ptr_array_new_with_free_func(free_stack);
+		add_stack(thread);
+		g_hash_table_insert(replay->threads,
+				    g_memdup2(&key, sizeof(key)), thread);
+	}
+	thread->switched_in = thread->now;
+	replay->running[cpu] = thread;
+	replay->just_paused[cpu] = false;
+}
+
+static void add_branch(struct thread *thread, uint64_t from, uint64_t to,
+		       enum perfaux_branch_type type, int64_t time)
+{
+	struct true_branch branch = { from, to, time, type };
+
+	g_array_append_val(thread->branches, branch);
+}
+
+static struct true_frame *top(struct thread *thread)
+{
+	return last_of(thread->stack->frames, struct true_frame);
+}
+
+static void push(struct thread *thread, struct true_frame frame)
+{
+	g_array_append_val(thread->stack->frames, frame);
+}
+
+static void pop(struct thread *thread)
+{
+	thread->stack->frames->len--;
+}
+
+/* Drops the frames above the innermost one of @kind, and returns that one. */
+static struct true_frame *pop_to(struct thread *thread, enum frame_kind kind)
+{
+	while (top(thread) && top(thread)->kind != kind)
+		pop(thread);
+	return top(thread);
+}
+
+static bool near(const struct stack *stack, uint64_t sp)
+{
+	return !stack->sp || llabs((int64_t)(sp - stack->sp)) < STACK_REACH;
+}
+
+/* Makes the stack that holds @sp the current one. */
+static void follow_sp(struct thread *thread, uint64_t sp)
+{
+	if (!near(thread->stack, sp)) {
+		thread->unwound = thread->now;
+		thread->stack = NULL;
+		for (guint i = 0; i < thread->stacks->len; i++)
+			if (near(thread->stacks->pdata[i], sp))
+				thread->stack = thread->stacks->pdata[i];
+		if (!thread->stack)
+			add_stack(thread);
+	}
+	thread->stack->sp = sp;
+}
+
+static void return_or_jump(struct thread *thread, const struct event *event)
+{
+	struct true_frame *frame = top(thread);
+
+	if (!frame)
+		return;
+	if (!is_kernel(event->to) && event->sp > frame->sp) {
+		while (top(thread) && top(thread)->sp <= event->sp)
+			pop(thread);
+		thread->unwound = thread->now;
+	} else if (frame->kind == FRAME_CALL) {
+		if (event->to == frame->return_address)
+			pop(thread);
+		else if (event->kind == EV_RETURN)
+			thread->unwound = thread->now;
+	}
+}
+
+static void branch(struct thread *thread, const struct event *event)
+{
+	static const enum perfaux_branch_type types[] = {
+		[EV_COND] = PERFAUX_BRANCH_COND,
+		[EV_JUMP] = PERFAUX_BRANCH_JUMP,
+		[EV_IND_JUMP] = PERFAUX_BRANCH_IND_JUMP,
+		[EV_CALL] = PERFAUX_BRANCH_CALL,
+		[EV_IND_CALL] = PERFAUX_BRANCH_IND_CALL,
+		[EV_RETURN] = PERFAUX_BRANCH_RETURN,
+	};
+	int64_t time = thread->now++;
+
+	add_branch(thread, event->from, event->to, types[event->kind], time);
+	if (event->kind == EV_COND || event->kind == EV_JUMP)
+		return;
+	if (!is_kernel(event->to))
+		follow_sp(thread, event->sp);
+	if (event->kind == EV_CALL || event->kind == EV_IND_CALL)
+		push(thread,
+		     (struct true_frame){ .return_address = event->from + 4,
+					  .sp = event->sp,
+					  .time = time });
+	else
+		return_or_jump(thread, event);
+}
+
+/* An exception has no atom, so a window's first atom may come just after it. */
+static int64_t exception_time(const struct thread *thread)
+{
+	return thread->now - 1;
+}
+
+static void add_exception_branch(struct thread *thread,
+				 const struct event *event, uint64_t to)
+{
+	bool syscall = event->kind == EV_SYSCALL;
+
+	add_branch(thread, event->from - (syscall ? 4 : 0), to,
+		   syscall ? PERFAUX_BRANCH_SYSCALL : PERFAUX_BRANCH_IRQ,
+		   exception_time(thread));
+}
+
+static void take_exception(struct replay *replay, struct thread *thread,
+			   const struct event *event)
+{
+	struct exception exception = { .event = *event };
+
+	/* It has struck between the load of SP and the jump that follows. */
+	if (!is_kernel(event->from) && top(thread) &&
+	    (event->sp > top(thread)->sp || !near(thread->stack, event->sp)))
+		thread->unwound = thread->now;
+
+	exception.before = (struct truth){
+		.cpu = event->cpu,
+		.tid = thread->tid,
+		.pc = event->from,
+		.in_syscall = event->kind == EV_SYSCALL,
+		.nr_branches = thread->branches->len,
+		.nr_frames = thread->stack->frames->len,
+		.now = thread->now,
+		.traced = replay->tracing[event->cpu],
+	};
+	g_array_append_val(thread->exceptions, exception);
+	push(thread, (struct true_frame){ .return_address = event->from,
+					  .time = exception_time(thread),
+					  .kind = FRAME_EXCEPTION });
+	if (replay->kernel)
+		add_exception_branch(thread, event, event->to);
+}
+
+/* The kernel has sent a user thread elsewhere than to where it came from. */
+static void divert(struct thread *thread, const struct event *entry,
+		   const struct event *eret)
+{
+	uint64_t syscall = entry->kind == EV_SYSCALL ? entry->value : 0;
+
+	if (syscall == NR_EXECVE) {
+		g_ptr_array_set_size(thread->stacks, 0);
+		add_stack(thread);
+		thread->switched_in = thread->now;
+	} else if (syscall == NR_RT_SIGRETURN) {
+		struct true_frame *frame = pop_to(thread, FRAME_SIGNAL);
+
+		if (frame && frame->interrupted_sp == eret->sp)
+			pop(thread);
+		else if (frame) /* another handler runs first */
+			frame->sp = eret->sp;
+	} else if (eret->sp != entry->sp) {
+		push(thread, (struct true_frame){
+				     .return_address = entry->from,
+				     .sp = eret->sp,
+				     .interrupted_sp = entry->sp,
+				     .time = exception_time(thread),
+				     .kind = FRAME_SIGNAL,
+			     });
+	}
+	thread->stack->sp = eret->sp;
+}
+
+/* Restarting a system call, or stepping over an emulated MRS, is no branch. */
+static bool is_diverted(const struct event *entry, const struct event *eret)
+{
+	uint64_t neighbour = entry->from + (entry->kind == EV_SYSCALL ? -4 : 4);
+
+	return eret->to != entry->from &&
+	       (eret->to != neighbour || eret->sp != entry->sp);
+}
+
+static void return_from_exception(struct replay *replay, struct thread *thread,
+				  const struct event *event)
+{
+	struct exception *exception =
+		last_of(thread->exceptions, struct exception);
+	bool diverted = exception && is_diverted(&exception->event, event);
+
+	if (replay->kernel) {
+		add_branch(thread, event->from, event->to, PERFAUX_BRANCH_ERET,
+			   thread->now++);
+	} else if (diverted) {
+		add_exception_branch(thread, &exception->event, 0);
+		add_branch(thread, 0, event->to, PERFAUX_BRANCH_ERET,
+			   exception_time(thread));
+	}
+
+	if (pop_to(thread, FRAME_EXCEPTION))
+		pop(thread);
+	if (diverted && !is_kernel(event->to))
+		divert(thread, &exception->event, event);
+	if (exception)
+		thread->exceptions->len--;
+}
+
+/* The sample describes the thread as the innermost exception found it. */
+static const struct truth *sample(struct replay *replay, struct thread *thread)
+{
+	struct exception *exception =
+		last_of(thread->exceptions, struct exception);
+	struct truth *truth = &replay->truth;
+
+	*truth = exception ? exception->before :
+			     (struct truth){ .tid = thread->tid };
+	truth->cpu = replay->event.cpu;
+	truth->branches = (void *)thread->branches->data;
+	truth->frames = (void *)thread->stack->frames->data;
+	truth->switched_in = thread->switched_in;
+	truth->unwound = thread->unwound;
+	truth->fresh_trace = thread->fresh_trace;
+	truth->just_paused = replay->just_paused[truth->cpu];
+	replay->just_paused[truth->cpu] = false;
+	thread->fresh_trace = thread->now;
+	return truth;
+}
+
+const struct truth *replay_next_sample(struct replay *replay)
+{
+	const struct event *event = &replay->event;
+
+	while (read_event(replay->file, &replay->event)) {
+		struct thread *thread = replay->running[event->cpu];
+
+		if (thread)
+			thread->now += (int64_t)event->untaken;
+		else if (event->kind != EV_SWITCH)
+			errx(2, "the log does not say who runs on a CPU");
+
+		switch (event->kind) {
+		case EV_SWITCH:
+			switch_to(replay, event->cpu, event->value);
+			break;
+		case EV_SAMPLE:
+			return sample(replay, thread);
+		case EV_TRACE_UNIT:
+			replay->just_paused[event->cpu] =
+				replay->tracing[event->cpu] && !event->value;
+			replay->tracing[event->cpu] = event->value;
+			if (event->value)
+				thread->fresh_trace = thread->now;
+			break;
+		case EV_SYSCALL:
+		case EV_EXCEPTION:
+			take_exception(replay, thread, event);
+			break;
+		case EV_ERET:
+			return_from_exception(replay, thread, event);
+			break;
+		default:
+			branch(thread, event);
+		}
+	}
+	return NULL;
+}
+
+struct replay *replay_open(const char *path, bool kernel)
+{
+	struct replay *replay = g_new0(struct replay, 1);
+
+	replay->file = fopen(path, "re");
+	if (!replay->file)
+		err(2, "%s", path);
+	replay->kernel = kernel;
+	replay->threads = g_hash_table_new_full(g_int64_hash, g_int64_equal,
+						g_free, free_thread);
+	return replay;
+}
+
+void replay_close(struct replay *replay)
+{
+	fclose(replay->file);
+	g_hash_table_unref(replay->threads);
+	g_free(replay);
+}

@@ -1,0 +1,59 @@
+/* SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause */
+/* Replays a log, and tells what was true at each sample. */
+#ifndef ORACLE_REPLAY_H
+#define ORACLE_REPLAY_H
+
+#include <perfaux.h>
+#include <stdbool.h>
+
+/*
+ * A thread's clock counts what the trace gives an atom: branches, taken or
+ * not, and ISBs. A window of N atoms thus shows the last N ticks. An entry's
+ * .time is the number of ticks before it.
+ */
+struct true_branch {
+	uint64_t from, to;
+	int64_t time;
+	enum perfaux_branch_type type;
+};
+
+enum frame_kind {
+	FRAME_CALL,
+	FRAME_EXCEPTION,
+	FRAME_SIGNAL
+};
+
+struct true_frame {
+	uint64_t return_address;
+	uint64_t sp; /* at the callee's or handler's first instruction */
+	uint64_t interrupted_sp; /* of a signal */
+	int64_t time;
+	enum frame_kind kind;
+};
+
+struct truth {
+	uint32_t cpu, tid;
+	uint64_t pc; /* where the thread was */
+	bool in_syscall;
+	const struct true_branch *branches; /* oldest first */
+	size_t nr_branches;
+	const struct true_frame *frames; /* outermost first */
+	size_t nr_frames;
+
+	/* Times on the thread's clock. */
+	int64_t now;
+	int64_t switched_in; /* or began its program */
+	int64_t unwound; /* it last left frames behind, or changed stacks */
+	int64_t fresh_trace; /* the later of trace on and the last sample */
+	bool traced; /* the trace unit was on */
+	bool just_paused; /* it was turned off for this sample */
+};
+
+struct replay;
+
+struct replay *replay_open(const char *path, bool kernel);
+/* The result lasts until the next call. NULL at the end. */
+const struct truth *replay_next_sample(struct replay *replay);
+void replay_close(struct replay *replay);
+
+#endif

@@ -1,0 +1,33 @@
+# SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
+
+GLIB_CFLAGS = $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags glib-2.0))
+PLUGIN_CFLAGS = $(GLIB_CFLAGS) -isystem "$$(tools/vm/build qemu)/include"
+ORACLE_OBJS := $(patsubst %,$(O)/tools/vm/oracle/%.o,check judge replay windows)
+
+$(ORACLE_OBJS): private ALL_CPPFLAGS += $(GLIB_CFLAGS)
+$(ORACLE_OBJS:$(O)/%.o=tidy/%.c): TIDY_FLAGS += $(GLIB_CFLAGS)
+tidy/tools/vm/oracle/plugin.c: TIDY_FLAGS += $(PLUGIN_CFLAGS)
+
+$(O)/oracle/check: $(ORACLE_OBJS) $(O)/libperfaux.a
+	$(call say,LINK,$@)
+	$(Q)mkdir -p $(@D)
+	$(Q)$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^ $(LIB_LIBS) -lglib-2.0
+
+$(O)/oracle/plugin.so: tools/vm/oracle/plugin.c tools/vm/oracle/log.h
+	$(call say,CC,$<)
+	$(Q)mkdir -p $(@D)
+	$(Q)$(CC) $(ALL_CPPFLAGS) $(PLUGIN_CFLAGS) $(ALL_CFLAGS) -shared -fPIC \
+		-o $@ $< -lglib-2.0
+
+.PHONY: oracle
+oracle:
+	$(call need,vm oracle)
+	$(Q)$(MAKE) $(O)/oracle/check $(O)/oracle/plugin.so $(PROGRAMS)
+
+vm: oracle
+
+BENCHES += bench-history
+bench-history: all arm64 vm-build oracle
+	$(Q)tools/vm/oracle/bench
+
+-include $(ORACLE_OBJS:.o=.d)
