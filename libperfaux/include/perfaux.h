@@ -102,7 +102,8 @@ enum perfaux_branch_type {
  * A taken branch. An exception's .from is the system call, or else the
  * instruction that was about to run. When the kernel is not traced, an exception
  * that returns to where it left has no entry; one that returns elsewhere, as for
- * a signal, has two, with 0 for the kernel's addresses.
+ * a signal, has two, with 0 for the kernel's addresses. A restarted system call
+ * and an emulated instruction count as returning to where they left.
  */
 struct perfaux_branch {
 	uint64_t from;

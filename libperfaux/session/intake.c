@@ -22,7 +22,9 @@ static void survey_events(struct perfaux *pa)
 		pa->has_aux_samples |= !!(attr->sample_type & PERF_SAMPLE_AUX);
 		pa->has_time |= !!(attr->sample_type & PERF_SAMPLE_TIME);
 		pa->has_pauses |= attr->aux_pause;
-		pa->inherits |= attr->inherit;
+		/* A recorder may follow forks with a dummy, and trace none. */
+		pa->inherits |= attr->inherit &&
+				attr->type != PERF_TYPE_SOFTWARE;
 	}
 }
 

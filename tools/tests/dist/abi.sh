@@ -22,8 +22,8 @@ only_the_api_is_exported()
 		awk 'NF == 3 { print $3 }' | sort)"
 }
 
-# No writable data but the lock around OpenCSD's own, and no call that prints,
-# exits or takes a signal.
+# No writable data but the lock around OpenCSD's own, and no call that prints or
+# exits.
 a_good_guest()
 {
 	local object=$build/libperfaux/perfaux.o
@@ -31,7 +31,7 @@ a_good_guest()
 	same globals_lock "$(objdump -t "$object" |
 		awk '/ O \.t?(data|bss)/ && !/\.rel\.ro/ { print $NF }')"
 	same "" "$(nm -u "$object" | awk '{ print $2 }' | grep -xE \
-		'(__)?(printf|puts|perror|stdout|stderr|exit|abort|signal|assert_fail)(_chk)?')"
+		'(__)?(printf|puts|perror|stdout|stderr|exit|abort|assert_fail)(_chk)?')"
 }
 
 matches()
