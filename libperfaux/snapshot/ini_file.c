@@ -27,6 +27,18 @@ static void hide_colons(char *line)
 		*line = ' ';
 }
 
+/* inih knows only the semicolon here. Returns whether there was a comment. */
+static bool drop_comment(char *line)
+{
+	while ((line = strpbrk(line, " \t"))) {
+		if (*++line == ';' || *line == '#') {
+			*line = '\0';
+			return true;
+		}
+	}
+	return false;
+}
+
 static char *next_line(char *line, int size, void *arg)
 {
 	struct parser *p = arg;
@@ -39,7 +51,7 @@ static char *next_line(char *line, int size, void *arg)
 	len = strcspn(p->next, "\r\n");
 	p->cut = len >= (size_t)size - 1;
 	snprintf(line, size - 1, "%.*s", (int)len, p->next);
-	p->cut &= !strstr(line, " ;");
+	p->cut &= !drop_comment(line);
 	p->next += len;
 	p->next += *p->next == '\r';
 	p->next += *p->next == '\n';
@@ -202,8 +214,7 @@ int ini_number(const struct ini_file *ini, const struct setting *setting,
 
 	errno = 0;
 	*number = strtoull(text, &end, strncasecmp(text, "0x", 2) ? 10 : 16);
-	end += strspn(end, " \t");
-	if (!isdigit((unsigned char)*text) || (*end && !strchr(";#", *end)))
+	if (!isdigit((unsigned char)*text) || (*end && *end != ';'))
 		return fail(err, -EINVAL, "%s:%d: %s is not a number: \"%s\"",
 			    ini->path, setting->line, setting->key, text);
 	if (errno || *number > max)

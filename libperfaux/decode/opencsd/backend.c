@@ -12,7 +12,8 @@ static void settle(struct opencsd *oc)
 	struct flow *flow = oc->backend.flow;
 
 	/* OpenCSD skips atoms in silence while it waits for an address. */
-	if (oc->atoms_left && oc->cause == CAUSE_ATOM && flow_resume(flow))
+	if (oc->atoms_left && oc->cause == CAUSE_ATOM && !oc->backend.failed &&
+	    flow_resume(flow))
 		flow_gap(flow, PERFAUX_GAP_UNKNOWN, 0);
 	if (oc->exception_due)
 		flow_exception(flow, oc->exception, oc->address);
@@ -74,7 +75,7 @@ static void monitor(const void *arg, const ocsd_datapath_op_t op,
 	uint64_t addr;
 
 	(void)index;
-	if (op != OCSD_OP_DATA || !size)
+	if (op != OCSD_OP_DATA || !size || oc->own_packet)
 		return;
 	settle(oc);
 	addr = packet->v_addr.val | packet->v_addr_ISA;
@@ -129,6 +130,21 @@ static void send_commit(struct opencsd *oc, const uint8_t *p)
 	opencsd_send(oc, packet, to - packet);
 }
 
+/* OpenCSD keeps copies of code until the next context, so repeat the context. */
+static void drop_changing_code(struct opencsd *oc)
+{
+	static const uint8_t packet[] = { HEADER_CONTEXT, CONTEXT_AARCH64 };
+	const struct flow *flow = oc->backend.flow;
+
+	if (!oc->has_changing_code || !oc->in_step || !flow->has_context ||
+	    flow->aarch32)
+		return;
+	oc->has_changing_code = false;
+	oc->own_packet = true;
+	opencsd_send(oc, packet, sizeof(packet));
+	oc->own_packet = false;
+}
+
 /* Old versions refuse some of these, and we need none of them. */
 static bool is_withheld(const struct opencsd *oc, uint8_t header)
 {
@@ -154,6 +170,7 @@ static size_t decode(struct backend *backend, const uint8_t *trace, size_t size)
 	const uint8_t *p = trace, *end = trace + min_u64(size, SEND_MAX);
 	size_t len;
 
+	drop_changing_code(oc);
 	while ((len = backend_packet_size(backend, p, end)) &&
 	       !is_withheld(oc, *p) && admit(oc, p))
 		p += len;

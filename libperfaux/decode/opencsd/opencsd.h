@@ -20,6 +20,8 @@ struct opencsd {
 	dcd_tree_handle_t tree;
 	bool started; /* it has had a sync since it was last reset */
 	bool old, warned; /* it has the faults that we know of */
+	bool has_changing_code; /* it has been given code with no id */
+	bool own_packet; /* the one being sent is not from the trace */
 	struct in_flight in_flight;
 	/*
 	 * Without speculation or Q elements, each range comes straight after

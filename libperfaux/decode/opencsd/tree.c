@@ -15,7 +15,7 @@ static uint32_t read_code(const void *arg, const ocsd_vaddr_t addr,
 			  const ocsd_mem_space_acc_t space, const uint32_t size,
 			  uint8_t *to)
 {
-	const struct opencsd *oc = arg;
+	struct opencsd *oc = (struct opencsd *)arg;
 	const struct stretch *stretch;
 	uint64_t offset;
 	size_t count;
@@ -27,6 +27,7 @@ static uint32_t read_code(const void *arg, const ocsd_vaddr_t addr,
 	stretch = code_find(&oc->backend.flow->code, addr);
 	if (!stretch)
 		return 0;
+	oc->has_changing_code |= !stretch->code.id;
 	offset = addr - stretch->code.start;
 	count = min_u64(size, stretch->code.size - offset);
 	memcpy(to, (const uint8_t *)stretch->code.bytes + offset, count);
