@@ -244,8 +244,12 @@ static void damage(byte_vec *trace, size_t end, uint64_t seed)
 {
 	for (int n = 1 + random_below(&seed, 30); n; n--) {
 		uint8_t *byte = &trace->at[random_below(&seed, end)];
+		uint64_t how = random_below(&seed, 20);
 
-		if (random_below(&seed, 2))
+		if (how < 2 &&
+		    byte + 3 < trace->at + end) /* reset, or failure */
+			memcpy(byte, how ? "\x06\x01\x70" : "\x06\x31\x70", 3);
+		else if (how < 10)
 			*byte ^= 1 << random_below(&seed, 8);
 		else
 			*byte = random_below(&seed, 256);
