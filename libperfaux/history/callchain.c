@@ -9,6 +9,7 @@
  * share is that they load SP and then leave by a return or an indirect jump. A
  * function that moves SP for its own use puts it back from the frame pointer.
  */
+#include <string.h>
 #include "history/history.h"
 
 /* What the function in hand did later, as far as it bears on SP. */
@@ -213,13 +214,38 @@ static void build_on(struct walk *walk, const struct callchain *before)
 		add_caller(walk, before->frames.at[i], STAYED);
 }
 
-/* Conditional branches and plain jumps, most of any trace, move no frame. */
-static bool is_plain(const struct perfaux_element *e)
+/* The element's last four fields, to be tested at once. */
+static inline uint32_t traits(const struct perfaux_element *e)
 {
-	const uint8_t sp = PERFAUX_RANGE_F_SP_LOADED |
-			   PERFAUX_RANGE_F_SP_FROM_FP;
+	uint32_t word;
 
-	return !(e->kind | (e->flags & sp) | (e->detail > PERFAUX_BRANCH_JUMP));
+	memcpy(&word, &e->kind, sizeof(word));
+	return word;
+}
+
+/*
+ * Most of any trace is jumps within a function, which move no frame. Skips back
+ * over those before @end, and returns the oldest of them, or @end.
+ */
+static struct perfaux_element *skip_jumps(struct walk *walk,
+					  const struct perfaux_element *first,
+					  struct perfaux_element *end)
+{
+	const uint32_t more_than_a_jump = traits(&(struct perfaux_element){
+		.kind = 0xff,
+		.detail = 0xff - PERFAUX_BRANCH_IND_JUMP,
+		.flags = PERFAUX_RANGE_F_VIA_LR | PERFAUX_RANGE_F_SP_LOADED |
+			 PERFAUX_RANGE_F_SP_FROM_FP });
+	struct perfaux_element *e = end, *indirect = NULL;
+
+	while (e > first && !(traits(e - 1) & more_than_a_jump)) {
+		e--;
+		indirect = e->detail == PERFAUX_BRANCH_IND_JUMP ? e : indirect;
+	}
+	walk->fate = indirect ? LEFT : walk->fate;
+	walk->left_by = indirect ?: walk->left_by;
+	walk->next = e < end ? e->value : walk->next;
+	return e;
 }
 
 int callchain_build(struct callchain *chain, struct window *window,
@@ -236,15 +262,13 @@ int callchain_build(struct callchain *chain, struct window *window,
 	chain->durable = opts->max;
 	add_caller(&walk, window->pc, LEFT);
 
-	for (size_t i = window->len; i--;) {
-		struct perfaux_element *e = &window->at[i];
-
-		if (likely(is_plain(e) && !walk.untraced)) {
-			walk.next = e->value;
-			continue;
-		}
-		if (walk.complete && !opts->mark_unwinds)
+	for (struct perfaux_element *e = window->at + window->len;
+	     !walk.complete || opts->mark_unwinds;) {
+		if (likely(!walk.untraced))
+			e = skip_jumps(&walk, window->at, e);
+		if (e == window->at)
 			break;
+		e--;
 		if (e->kind == PERFAUX_RANGE)
 			on_range(&walk, e);
 		else if (e->kind == PERFAUX_EXCEPTION)

@@ -149,6 +149,12 @@ static void skip_previous_handler(struct window *window,
 	}
 }
 
+/* PERFAUX_RANGE is 0, and nearly every element is one. */
+static bool four_ranges(const struct perfaux_element *e)
+{
+	return !(e[0].kind | e[1].kind | e[2].kind | e[3].kind);
+}
+
 bool window_trim(struct window *window, const struct anchor *anchor,
 		 uint32_t trcconfigr, uint32_t first_tid)
 {
@@ -158,8 +164,8 @@ bool window_trim(struct window *window, const struct anchor *anchor,
 	for (size_t i = window->len; i--;) {
 		uint32_t id;
 
-		if (likely(window->at[i].kind != PERFAUX_CONTEXT))
-			continue;
+		while (i >= 4 && four_ranges(&window->at[i - 3]))
+			i -= 4;
 		id = element_tid(&window->at[i], trcconfigr);
 		if (id == anchor->tid) {
 			own = i;
