@@ -1,0 +1,12 @@
+# SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
+
+DEMO_SCRIPT = $(O)/perfaux script -i tools/demo/calc.data --symfs tools/demo
+
+.PHONY: demo
+demo:
+	$(call need,build)
+	$(Q)$(MAKE) $(if $(filter -j%,$(MAKEFLAGS)),,-j$$(nproc)) all
+	@printf '\n%s\n\n' 'Callchains, from trace alone (tools/demo/calc has no frame pointers):'
+	$(DEMO_SCRIPT) --itrace=G -F comm,event,ip,sym,symoff
+	@printf '\n%s\n\n' 'The last three branches before each sample, newest first:'
+	$(DEMO_SCRIPT) --itrace=L3 -F brstacksym

@@ -1,0 +1,83 @@
+#!/bin/bash
+# SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
+# perfaux record and doctor where they cannot record, and the demo's recording.
+
+# shellcheck source=../../scripts/tap.sh
+. "$(dirname "$0")/../../scripts/tap.sh"
+
+cd "$tmp" || exit
+
+# says STATUS WORDS ARGUMENT...
+says()
+{
+	local status=0
+
+	"$perfaux" "${@:3}" >said 2>&1 || status=$?
+	cat said
+	same "$1" $status
+	grep -qF -- "$2" said
+}
+
+bad_options()
+{
+	says 2 'nothing to record' record
+	says 2 '-c takes a number' record -c 0 true
+	says 2 '--aux-sample takes a number from 64 to 61440' record --aux-sample=65536 true
+	says 2 '--mode takes' record --mode fast true
+	says 2 'does not go with' record --aux-sample --mode continuous true
+	says 2 'does not go with' record -a -p 1
+	says 2 'does not go with' record --per-thread -C 0
+	says 2 'one event' record -e cycles -e instructions true
+	says 2 'only fp' record --call-graph dwarf true
+	says 2 'not a pipe' record -o - true
+	says 2 'at most two' record -m 1,2,3 true
+	for size in 0 -4 4X 2G 1M,x 99999999999999999999; do
+		says 2 '-m takes' record -m $size true
+	done
+}
+
+bad_values()
+{
+	says 1 "unknown event 'cache-misses'" record -e cache-misses true
+	says 1 'modifiers' record -e cycles:pp true
+	says 1 'without samples' record -e none --aux-sample true
+	says 1 'not a list of CPUs' record -C 3-1 true
+	says 1 'CPU 9999 is not online' doctor -C 9999
+	says 1 'the ring of samples needs' record -m 1B --aux-sample=61440 true
+}
+
+no_trace_unit()
+{
+	echo precious >perf.data
+	says 1 'no trace unit' record -- touch ran
+	grep -F coresight-etm4x said
+	[ ! -e ran ]
+	same precious "$(cat perf.data*)"
+	says 1 'cannot make the recording' doctor
+	grep -A1 '^FAILED .*no trace unit' said | grep 'what to do'
+}
+
+# Each callchain must be a path through the calls in calc.c.
+demo()
+{
+	local demo=$top/tools/demo
+
+	"$perfaux" script -i "$demo/calc.data" --symfs "$demo" --itrace=G32 \
+		-F ip,sym >chains
+	awk 'NF { chain = chain " " $2; next } chain { print chain; chain = "" }' chains >paths
+	cat paths
+	(($(wc -l <paths) >= 10))
+	fails grep -vE '^(( peek)?( accept| parse_number))?(( parse_factor)?( parse_product)? parse_sum)+ evaluate start$' paths
+	"$perfaux" script -i "$demo/calc.data" --symfs "$demo" --itrace=L64 -F brstack |
+		awk 'NF != 64 { exit 1 }'
+	(($(cat "$demo"/* | wc -c) < 300 * 1024))
+}
+
+check 'bad options' bad_options
+check 'bad values' bad_values
+if [ -e /sys/bus/event_source/devices/cs_etm/cpu0 ]; then
+	skip 'no trace unit' 'this machine has one'
+else
+	check 'no trace unit' no_trace_unit
+fi
+check "the demo's recording" demo
