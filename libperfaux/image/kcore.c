@@ -215,8 +215,6 @@ static int write_core(struct saver *saver, int fd)
 	uint64_t offset = sizeof(ehdr) + count * sizeof(Elf64_Phdr);
 	int ret = read_at(saver->kcore.fd, ehdr.e_ident, EI_NIDENT, 0);
 
-	qsort(saver->text.at, saver->text.len, sizeof(*saver->text.at),
-	      by_address);
 	for (size_t i = 0; !ret && i < count; i++) {
 		struct segment *text = &saver->text.at[i];
 		Elf64_Phdr phdr = { .p_type = PT_LOAD,
@@ -254,6 +252,9 @@ static int save(struct saver *saver, struct perfaux_error *err)
 			saver->proc);
 	if (!ret)
 		ret = find_module_text(saver);
+	if (saver->text.len)
+		qsort(saver->text.at, saver->text.len, sizeof(*saver->text.at),
+		      by_address);
 	fd = ret ? ret : create(saver->dir, "kcore");
 	ret = fd < 0 ? fd : write_core(saver, fd);
 	if (fd >= 0 && close(fd) && !ret)

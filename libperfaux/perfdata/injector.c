@@ -16,7 +16,7 @@ struct injector {
 	bool strip;
 	uint64_t in_round; /* bytes */
 	uint64_t trace_left; /* of the PERF_RECORD_AUXTRACE being copied */
-	uint64_t nr_wanting, nr_traced, nr_shortened;
+	uint64_t nr_samples, nr_wanting, nr_traced, nr_shortened;
 	uint64_t scratch[MAX_RECORD_SIZE / sizeof(uint64_t)];
 };
 
@@ -167,6 +167,7 @@ static int rewrite_sample(struct injector *injector,
 			err, ret,
 			"%s: cannot add history to the sample at time %" PRIu64,
 			path, record->time);
+	injector->nr_samples++;
 	injector->nr_shortened += ret;
 	injector->nr_wanting += sample->status != PERFAUX_NOT_DECODED;
 	injector->nr_traced += sample->status == PERFAUX_OK;
@@ -288,6 +289,9 @@ int injector_finish(struct injector *injector, struct perfaux_error *err)
 	const char *path = injector->header->part->path;
 	int ret;
 
+	if (!injector->nr_samples)
+		return fail(err, -ENOMSG,
+			    "%s has no samples, so nothing was written", path);
 	if (injector->nr_wanting && !injector->nr_traced &&
 	    injector->source->env.trace != TRACE_NONE)
 		return fail(

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
 #include <fcntl.h>
+#include <libgen.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -40,10 +41,48 @@ static bool is_recording_folder(const char *path)
 	return is;
 }
 
+#define FD_LINK "/proc/self/fd/%d"
+
+/* A file with no name vanishes even if the process is killed. */
+static bool create_nameless(struct output *output)
+{
+	char path[PATH_MAX];
+
+	make_path(path, "%s", output->path);
+	output->fd =
+		open(dirname(path), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600);
+	if (output->fd < 0)
+		return false;
+	make_path(path, FD_LINK, output->fd);
+	if (!access(path, F_OK))
+		return true;
+	close(output->fd);
+	output->fd = -1;
+	return false;
+}
+
+/* Only a file that has a name can replace another in one step. */
+static int link_nameless(struct output *output)
+{
+	char link[PATH_MAX], temp[PATH_MAX];
+	int ret = -EEXIST;
+
+	make_path(link, FD_LINK, output->fd);
+	for (int i = 0; ret == -EEXIST; i++) {
+		ret = make_path(temp, "%s.%d.new", output->path, i);
+		if (!ret &&
+		    linkat(AT_FDCWD, link, AT_FDCWD, temp, AT_SYMLINK_FOLLOW))
+			ret = -errno;
+	}
+	return ret ? ret : make_path(output->temp, "%s", temp);
+}
+
 static int create(struct output *output)
 {
 	char data[PATH_MAX];
 
+	if (!output->folder && create_nameless(output))
+		return 0;
 	if (make_path(output->temp, "%s.XXXXXX", output->path) ||
 	    make_path(data, "%s/kcore_dir/kallsyms", output->temp))
 		return -ENAMETOOLONG;
@@ -117,6 +156,9 @@ int output_name(struct output *output, bool keep_old, struct perfaux_error *err)
 
 	if (output->named)
 		return 0;
+	ret = *output->temp ? 0 : link_nameless(output);
+	if (ret)
+		return fail_errno(err, ret, "cannot create %s", output->path);
 	if (!keep_old && !rename(output->temp, output->path)) {
 		output->named = true;
 		return 0;
@@ -148,6 +190,6 @@ void output_close(struct output *output)
 		return;
 	close(output->fd);
 	output->fd = -1;
-	if (!output->named)
+	if (!output->named && *output->temp)
 		remove_recording(output->temp);
 }

@@ -10,7 +10,8 @@ struct output {
 	int fd; /* of the file, or of "data" in the folder */
 	bool folder;
 	bool named;
-	char path[PATH_MAX], temp[PATH_MAX];
+	char path[PATH_MAX];
+	char temp[PATH_MAX]; /* empty while the file has no name at all */
 };
 
 int output_open(struct output *output, const char *path, bool folder,

@@ -2,7 +2,7 @@
 /*
  * Writes a perf.data, with mode 0600.
  *
- * It starts under a temporary name, so that a run that fails early leaves no
+ * It starts without its name, so that a run that fails early leaves no
  * trace. From then on it is a whole file after every flush, with its events and
  * their names, so that a writer that is killed loses only what it had buffered.
  */

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
 /* What is left of a recording when its writer or its bytes come to grief. */
+#include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -231,21 +232,40 @@ static void test_files_and_folders_take_turns(void **state)
 	end(&r);
 }
 
-static void test_killed_writer(void **state)
+static void write_and_die(bool publish)
 {
-	struct reading got;
-	int status;
+	int status = 0;
 
-	(void)state;
 	if (!fork()) {
 		struct recording r;
 
 		begin(&r, "out", 0);
-		writer_publish(r.writer, NULL);
+		if (publish)
+			writer_publish(r.writer, NULL);
 		add_samples(&r, 1, 100, NULL);
 		raise(SIGKILL);
 	}
 	wait(&status);
+	assert_true(WIFSIGNALED(status));
+}
+
+static void test_killed_before_it_has_a_name(void **state)
+{
+	int fd = open(".", O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600);
+
+	(void)state;
+	if (fd < 0 || close(fd) || access("/proc/self/fd", F_OK))
+		skip();
+	write_and_die(false);
+	assert_int_equal(sandbox_count(), 0);
+}
+
+static void test_killed_writer(void **state)
+{
+	struct reading got;
+
+	(void)state;
+	write_and_die(true);
 	got = read_all("out");
 	assert_int_equal(got.result, 0);
 	assert_int_equal(got.samples, 100);
@@ -379,6 +399,7 @@ int main(void)
 		sandbox_test(test_attributes_grow_when_they_must),
 		sandbox_test(test_failed_run_leaves_the_old_output),
 		sandbox_test(test_files_and_folders_take_turns),
+		sandbox_test(test_killed_before_it_has_a_name),
 		sandbox_test(test_killed_writer),
 		sandbox_test(test_full_disk),
 		sandbox_test(test_every_truncation),
