@@ -118,7 +118,7 @@ static void release_event(void *data)
 	struct perf_event *event = data;
 
 	event->aux_event = NULL;
-	RCU_INIT_POINTER(event->rb, NULL);
+	WRITE_ONCE(event->rb, NULL);
 	perf_event_release_kernel(event);
 }
 
@@ -191,8 +191,8 @@ static int fixture_init(struct kunit *test)
 	sibling.aux_sample_size = SIZE;
 	f->sampler = create_event(test, &sibling);
 
-	rcu_assign_pointer(f->leader->rb, f->rb);
-	rcu_assign_pointer(f->sampler->rb, f->rb);
+	WRITE_ONCE(f->leader->rb, f->rb);
+	WRITE_ONCE(f->sampler->rb, f->rb);
 	return 0;
 }
 
@@ -271,6 +271,7 @@ static void size_test(struct kunit *test)
 	KUNIT_EXPECT_STREQ(test, f->log, param->granted ? "S." : "");
 }
 
+/* Take a sample, and return how many warnings that would have printed. */
 static long overflow_quietly(void *data)
 {
 	struct kunit *test = data;
@@ -284,6 +285,19 @@ static long overflow_quietly(void *data)
 	warnings = kunit_suppressed_warning_count(w);
 	kunit_end_suppress_warning(test, w);
 	return warnings;
+}
+
+/* AUXS-01: an NMI can come after the leader has been scheduled out. */
+static void inactive_leader_test(struct kunit *test)
+{
+	struct fixture *f = test->priv;
+
+	map_aux(test, PAGE_SIZE);
+	perf_event_disable(f->leader);
+	KUNIT_EXPECT_EQ(test, work_on_cpu(f->sampler->cpu, overflow_quietly, test), 0);
+
+	expect_sample(test, 0, 0);
+	KUNIT_EXPECT_STREQ(test, f->log, "");
 }
 
 /* AUXS-02 */
@@ -329,7 +343,7 @@ static void output_after_unmap(struct perf_event *event, struct perf_sample_data
 
 	guard(rcu)();
 	perf_prepare_sample(data, event, regs);
-	RCU_INIT_POINTER(leader->rb, NULL);
+	WRITE_ONCE(leader->rb, NULL);
 	perf_event_output_forward(event, data, regs);
 }
 
@@ -392,6 +406,7 @@ static void nest_test(struct kunit *test)
 
 static struct kunit_case perf_cases[] = {
 	KUNIT_CASE_PARAM(size_test, size_gen_params),
+	KUNIT_CASE(inactive_leader_test),
 	KUNIT_CASE(bad_driver_test),
 	KUNIT_CASE(unmap_test),
 	KUNIT_CASE_PARAM(nest_test, nest_gen_params),
