@@ -13,7 +13,7 @@ struct backend {
 	 */
 	size_t (*decode)(struct backend *backend, const uint8_t *trace,
 			 size_t size);
-	/* The trace breaks off here. */
+	/* The trace breaks off here. It may be NULL. */
 	void (*restart)(struct backend *backend);
 	void (*free)(struct backend *backend);
 	struct flow *flow;

@@ -4,9 +4,15 @@
 #include "decode/stream.h"
 #include "decode/sync.h"
 
+static void restart_backend(struct stream *s)
+{
+	if (s->backend->restart)
+		s->backend->restart(s->backend);
+}
+
 static void break_off(struct stream *s, enum perfaux_gap why, uint64_t value)
 {
-	s->backend->restart(s->backend);
+	restart_backend(s);
 	flow_gap(&s->flow, why, value);
 	flow_reset(&s->flow);
 	s->state = WANT_SYNC;
@@ -112,7 +118,7 @@ void stream_lose(struct stream *s)
 
 void stream_finish(struct stream *s)
 {
-	s->backend->restart(s->backend);
+	restart_backend(s);
 	flow_reset(&s->flow);
 	s->state = WANT_SYNC;
 	s->offset = 0;

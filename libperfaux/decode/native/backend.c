@@ -129,16 +129,11 @@ static size_t decode(struct backend *backend, const uint8_t *trace, size_t size)
 	}
 }
 
-static void restart(struct backend *backend)
-{
-	aarch32_restart(container_of(backend, struct native, backend));
-}
-
 static void destroy(struct backend *backend)
 {
 	struct native *native = container_of(backend, struct native, backend);
 
-	aarch32_free(native);
+	aarch32_free(native->guide);
 	free(native);
 }
 
@@ -151,7 +146,7 @@ int native_new(struct backend **backend, struct flow *flow,
 	if (!native)
 		return fail_nomem(err);
 	*native = (struct native){
-		.backend = { decode, restart, destroy, .flow = flow },
+		.backend = { .decode = decode, .free = destroy, .flow = flow },
 		.cache = cache,
 		.unit = *unit,
 		.fallback = fallback,

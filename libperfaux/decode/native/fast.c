@@ -33,8 +33,7 @@ struct cursor {
 
 	/* What runs next. If there is one, it stands in for the flow's .pc. */
 	struct block *block;
-	/* The code that the block is in, which has no size if there is none. */
-	struct stretch stretch;
+	struct stretch *stretch; /* that it is in */
 	element_vector bias; /* added to a block's range, makes it ours */
 };
 
@@ -65,52 +64,49 @@ INLINE bool enter(struct cursor *c)
 /* Goes to @addr, and to its block if that is at hand. */
 INLINE void jump(struct cursor *c, uint64_t addr)
 {
-	uint64_t offset = addr - c->stretch.code.start;
+	struct stretch *stretch = c->stretch;
 
 	c->flow->place = PLACE_KNOWN;
 	c->flow->pc = addr;
-	if (likely(offset < c->stretch.code.size))
+	if (likely(stretch && addr - stretch->code.start < stretch->code.size))
 		c->block =
-			block_find(c->native->cache, c->stretch.key + offset);
+			block_find(c->native->cache,
+				   addr - stretch->code.start + stretch->key);
 }
 
 /* Finds or makes the block at the flow's place, in whichever stretch. */
-static struct block *block_here(struct native *native, struct stretch *stretch)
+static struct block *block_here(struct native *native, struct stretch **stretch)
 {
 	struct flow *flow = native->backend.flow;
 	struct block *block = NULL;
-	struct stretch *found;
 
 	if (!flow_resume(flow) || flow->aarch32)
 		return NULL;
-	found = code_find(&flow->code, flow->pc);
-	if (!found) {
+	*stretch = code_find(&flow->code, flow->pc);
+	if (!*stretch)
 		flow_gap(flow, PERFAUX_GAP_NO_CODE, flow->pc);
-		return NULL;
-	}
-	if (block_get(native->cache, found, flow->pc, flow->protocol.wfx,
-		      &block))
+	else if (block_get(native->cache, *stretch, flow->pc,
+			   flow->protocol.wfx, &block))
 		flow->error = -ENOMEM;
-	*stretch = *found;
 	return block;
 }
 
 /* Gets a block for the next atom, or else deals with that atom. */
 INLINE bool find_block(struct cursor *c, uint64_t *atoms)
 {
-	struct stretch stretch;
+	struct stretch *stretch = NULL;
 	struct block *block;
 
 	leave(c);
 	block = block_here(c->native, &stretch);
+	c->stretch = block ? stretch : NULL;
 	if (block) {
-		union element bias = { {
-			.value = stretch.code.start - stretch.key,
-			.trace_id = c->flow->protocol.trace_id,
-		} };
+		const union element id = {
+			{ .trace_id = c->flow->protocol.trace_id }
+		};
 
-		c->stretch = stretch;
-		c->bias = bias.vector;
+		c->bias = (element_vector){ stretch->code.start - stretch->key,
+					    id.vector[1] };
 	} else if (c->flow->place == PLACE_LOST) {
 		*atoms = NO_ATOMS;
 	} else {
@@ -127,24 +123,25 @@ INLINE bool find_block(struct cursor *c, uint64_t *atoms)
  * Moves on from @from, whose successor is fixed but not yet linked. Only blocks
  * of one stretch are linked: what lies beyond it depends on the mapping.
  */
-static struct block *link_next(struct native *native, struct stretch stretch,
+static struct block *link_next(struct native *native, struct stretch *stretch,
 			       struct block *from, bool atom)
 {
 	struct flow *flow = native->backend.flow;
 	uint64_t evictions = native->cache->evictions;
-	uint64_t offset = from->range.value - stretch.key + from->range.size;
+	uint64_t offset = from->range.value - stretch->key + from->range.size;
 	struct block *to;
 
 	if (atom && from->range.flags & PERFAUX_RANGE_F_TAKEN) {
 		offset -= A64_SIZE;
-		offset += a64_scan((const uint8_t *)stretch.code.bytes + offset,
-				   A64_SIZE, false)
-				  .offset;
+		offset +=
+			a64_scan((const uint8_t *)stretch->code.bytes + offset,
+				 A64_SIZE, false)
+				.offset;
 	}
-	flow->pc = stretch.code.start + offset;
-	if (offset >= stretch.code.size)
+	flow->pc = stretch->code.start + offset;
+	if (offset >= stretch->code.size)
 		return NULL;
-	if (block_get(native->cache, &stretch, flow->pc, flow->protocol.wfx,
+	if (block_get(native->cache, stretch, flow->pc, flow->protocol.wfx,
 		      &to))
 		flow->error = -ENOMEM;
 	if (native->cache->evictions == evictions)
@@ -239,7 +236,7 @@ INLINE const uint8_t *run(struct native *native, const uint8_t *p,
 
 		if (unlikely(end - p < LONGEST_ADDRESS))
 			break;
-		if (*p == HEADER_SHORT) {
+		if (likely(*p == HEADER_SHORT)) {
 			addr = address_read(recent, &p, ADDRESS_SHORT, false);
 		} else if (*p >= HEADER_MATCH_0 && *p <= HEADER_MATCH_2) {
 			addr = address_read(recent, &p, ADDRESS_MATCH, false);

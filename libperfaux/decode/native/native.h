@@ -3,6 +3,7 @@
 #ifndef DECODE_NATIVE_NATIVE_H
 #define DECODE_NATIVE_NATIVE_H
 
+#include "decode/aarch32.h"
 #include "decode/backend.h"
 #include "decode/native/address.h"
 #include "decode/native/blocks.h"
@@ -16,7 +17,7 @@ struct native {
 	/* For AArch32 code. */
 	struct perfaux_unit unit;
 	bool fallback, warned;
-	struct opencsd *guide; /* made when it is first needed */
+	struct aarch32_guide *guide; /* made when it is first needed */
 };
 
 /* fast.c: takes the common packets from @p on. Returns where it stopped. */
@@ -27,12 +28,5 @@ const uint8_t *fast_decode(struct native *native, const uint8_t *p,
 void walk_atom(struct native *native, bool taken); /* the next waypoint */
 void walk_to_source(struct native *native, uint64_t source); /* that branch */
 void walk_to_exception(struct native *native, uint64_t addr); /* before @addr */
-
-/* aarch32.c: the same, through OpenCSD. */
-void aarch32_atom(struct native *native, bool taken);
-void aarch32_to_source(struct native *native, uint64_t source);
-void aarch32_to_exception(struct native *native, uint64_t addr);
-void aarch32_restart(struct native *native);
-void aarch32_free(struct native *native);
 
 #endif

@@ -27,6 +27,29 @@ static void report_up_to_missing_code(struct flow *flow, struct a64_run run)
 	flow_gap(flow, PERFAUX_GAP_NO_CODE, flow->pc);
 }
 
+static void walk_aarch32(struct native *native, enum aarch32_goal goal,
+			 uint64_t value)
+{
+	struct flow *flow = native->backend.flow;
+
+	if (!native->guide && native->fallback &&
+	    aarch32_new(&native->guide, flow, &native->unit) == -ENOMEM) {
+		flow->error = -ENOMEM;
+		return;
+	}
+	if (native->guide) {
+		aarch32_walk(native->guide, goal, value);
+		return;
+	}
+	if (!native->warned)
+		note(&flow->log, "the native decoder skips AArch32 code: %s",
+		     native->fallback ? "OpenCSD is not available for it" :
+					"use the auto or opencsd decoder");
+	native->warned = true;
+	native->fallback = false;
+	flow_gap(flow, PERFAUX_GAP_UNKNOWN, 0);
+}
+
 void walk_atom(struct native *native, bool taken)
 {
 	struct flow *flow = native->backend.flow;
@@ -35,7 +58,7 @@ void walk_atom(struct native *native, bool taken)
 	if (!flow_resume(flow))
 		return;
 	if (flow->aarch32) {
-		aarch32_atom(native, taken);
+		walk_aarch32(native, TO_WAYPOINT, taken);
 		return;
 	}
 	run = code_scan(&flow->code, flow->pc, RANGE_MAX, flow->protocol.wfx);
@@ -57,7 +80,7 @@ void walk_to_source(struct native *native, uint64_t source)
 	if (!flow_resume(flow))
 		return;
 	if (flow->aarch32) {
-		aarch32_to_source(native, source);
+		walk_aarch32(native, TO_SOURCE, source);
 		return;
 	}
 	size = source - flow->pc + A64_SIZE;
@@ -77,7 +100,7 @@ void walk_to_exception(struct native *native, uint64_t addr)
 	struct a64_run run;
 
 	if (flow->aarch32) {
-		aarch32_to_exception(native, addr);
+		walk_aarch32(native, TO_EXCEPTION, addr);
 		return;
 	}
 	run = code_scan(&flow->code, flow->pc, size, flow->protocol.wfx);
