@@ -34,13 +34,17 @@ static void count_other(struct totals *totals, const struct perfaux_element *e)
 static int count(void *arg, const struct perfaux_element *elements, size_t nr)
 {
 	struct totals *totals = arg;
+	uint8_t kinds = 0;
 
+	/* Most batches hold nothing but ranges, whose kind is 0. */
+#pragma GCC unroll 8
+	for (size_t i = 0; i < nr; i++)
+		kinds |= elements[i].kind;
 	totals->ranges += nr;
-	for (const struct perfaux_element *e = elements; e < elements + nr;
-	     e++) {
-		if (__builtin_expect(e->kind != PERFAUX_RANGE, 0)) {
+	for (size_t i = 0; kinds && i < nr; i++) {
+		if (elements[i].kind != PERFAUX_RANGE) {
 			totals->ranges--;
-			count_other(totals, e);
+			count_other(totals, &elements[i]);
 		}
 	}
 	return 0;
