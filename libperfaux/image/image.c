@@ -177,7 +177,7 @@ static struct image *intern(struct image_store *store,
  * perf often records no build ID for the vDSO, and sometimes none for the kernel.
  * They are this machine's if the recording comes from its kernel.
  */
-static void assume_own_id(struct image_store *store, struct identity *is)
+static int assume_own_id(struct image_store *store, struct identity *is)
 {
 	const struct env *env = store->env;
 	const struct build_id *kernel = store->kernel_id.size ?
@@ -186,13 +186,15 @@ static void assume_own_id(struct image_store *store, struct identity *is)
 
 	if (!store->own_ids_read) {
 		build_id_read(&store->own_kernel_id, KERNEL_PATH);
-		build_id_read(&store->own_vdso_id, VDSO_PATH);
+		if (build_id_read(&store->own_vdso_id, VDSO_PATH) == -ENOMEM)
+			return -ENOMEM;
 		store->own_ids_read = true;
 	}
 	if (kernel ? build_id_equal(kernel, &store->own_kernel_id) :
 		     env->same_host && env->same_release)
 		is->build_id = is->kind == IMAGE_KERNEL ? store->own_kernel_id :
 							  store->own_vdso_id;
+	return 0;
 }
 
 struct image *image_get(struct image_store *store,
@@ -206,8 +208,9 @@ struct image *image_get(struct image_store *store,
 	if (!is.build_id.size && recorded)
 		is.build_id = *recorded;
 	if (!is.build_id.size &&
-	    (is.kind == IMAGE_KERNEL || !strcmp(path, VDSO_PATH)))
-		assume_own_id(store, &is);
+	    (is.kind == IMAGE_KERNEL || !strcmp(path, VDSO_PATH)) &&
+	    assume_own_id(store, &is))
+		return NULL;
 	if (is.kind == IMAGE_ANONYMOUS)
 		is.pid = mmap->pid;
 	if (is_kernel_code(&is)) {

@@ -186,6 +186,10 @@ static int run(int argc, char **argv)
 	if (!isatty(STDOUT_FILENO))
 		setvbuf(stdout, buffer, _IOFBF, sizeof(buffer));
 	input_open(&script.in);
+	script.style.traced_callchains =
+		!script.hide_callchain &&
+		!(script.in.opts.flags & PERFAUX_F_NO_CALLCHAIN) &&
+		perfaux_account(script.in.pa)->mode != PERFAUX_MODE_NONE;
 	printer = printer_new(script.in.pa, &script.style);
 	while (!ferror_unlocked(stdout) && (sample = input_next(&script.in))) {
 		if (script.fields &&

@@ -463,7 +463,11 @@ void print_sample(struct printer *p, const struct perfaux_sample *sample,
 	if (fields & FIELD_BRSTACKOFF)
 		note_sampled(p, sample->ip);
 	if (fields & FIELD_COMM)
-		at = put_comm(p, at, sample, chain ? 0 : 16);
+		at = put_comm(p, at, sample,
+			      chain || ((fields & FIELD_IP) &&
+					p->style.traced_callchains) ?
+				      0 :
+				      16);
 	at = put_heading(p, at, sample);
 	if (chain) {
 		*at++ = '\n';

@@ -25,6 +25,7 @@ enum field {
 struct print_style {
 	bool nanoseconds;
 	bool mangled;
+	bool traced_callchains; /* any sample may have one */
 };
 
 struct printer;

@@ -92,6 +92,8 @@ injected()
 {
 	local file=$recordings/chain.$1.data ours=()
 
+	# Its resume samples have no callchain, and its pause samples their own.
+	[ "$1" != pause-resume ] || ours=(--itrace=L)
 	"$perfaux" inject -i "$file" --symfs "$recordings" -o "$tmp/new" "${@:2}"
 	same 600 "$(stat -c %a "$tmp/new")"
 	compare "$tmp/new" "$file"
