@@ -466,6 +466,8 @@ void image_locate(struct image *image, uint64_t addr,
 	if (image->file.elf) {
 		addr = linked_address(&image->file, location->file_offset);
 		location->elf_address = addr;
+		location->file = image->file.bytes;
+		location->file_size = image->file.size;
 	} else if (image->is.kind == IMAGE_KERNEL) {
 		addr -= image->store->kernel_slide;
 	} else if (image->is.kind == IMAGE_MODULE &&

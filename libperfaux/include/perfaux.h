@@ -275,11 +275,13 @@ struct perfaux_location {
 	uint64_t elf_address; /* as linked; UINT64_MAX without the file */
 	uint64_t map_start, map_end, map_offset;
 	const char *build_id; /* in hex; NULL if unknown */
+	const void *file; /* the whole ELF file in memory, or NULL */
+	uint64_t file_size;
 };
 
 /*
  * Where @addr lay for the current sample, or NULL. The struct lasts until the
- * next call, and its strings until perfaux_close().
+ * next call, and what it points to until perfaux_close().
  */
 PERFAUX_API const struct perfaux_location *perfaux_locate(struct perfaux *pa,
 							  uint64_t addr);
