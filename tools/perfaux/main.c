@@ -9,11 +9,11 @@ static const struct command *const commands[] = {
 
 	&script_command,
 
-	/* report */
+	&report_command,
 
 	&inject_command,
 
-	/* profile */
+	&profile_command,
 
 	&ranges_command,
 

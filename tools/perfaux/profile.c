@@ -1,0 +1,238 @@
+// SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
+/* perfaux profile: writes what an optimiser or a flame graph tool reads. */
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include "profile/calltree.h"
+#include "profile/output.h"
+#include "profile/target.h"
+
+enum {
+	OPT_FORMAT = OPT_AFTER_CALLTREE,
+	OPT_BINARY,
+};
+
+struct profile {
+	const struct format *format;
+	struct target target;
+	struct places places;
+	struct counts *counts; /* for each binary */
+	size_t nr_counts, counts_room;
+};
+
+/* NULL stands for folded stacks. */
+static const struct format *parse_format(const char *name)
+{
+	static const struct format *const formats[] = {
+		&llvm_format,
+		&bolt_format,
+		&autofdo_format,
+	};
+
+	if (!name)
+		die_usage("name a --format: llvm, bolt, autofdo or folded");
+	for (size_t i = 0; i < ARRAY_SIZE(formats); i++) {
+		if (!strcmp(name, formats[i]->name))
+			return formats[i];
+	}
+	if (strcmp(name, "folded") != 0)
+		die_usage(
+			"--format takes llvm, bolt, autofdo or folded, not '%s'",
+			name);
+	return NULL;
+}
+
+static void meet_binaries(struct profile *profile)
+{
+	const struct places *places = &profile->places;
+
+	profile->counts = make_room(profile->counts, &profile->counts_room,
+				    places->nr_binaries,
+				    sizeof(*profile->counts));
+	for (size_t i = profile->nr_counts; i < places->nr_binaries; i++)
+		profile->counts[i] = (struct counts){
+			.wanted = target_may_be(&profile->target,
+						places->binaries[i]),
+		};
+	profile->nr_counts = places->nr_binaries;
+}
+
+static void count_samples(struct profile *profile, struct input *in)
+{
+	const struct perfaux_sample *sample;
+	struct window window = { 0 };
+	struct walk walk = { 0 };
+
+	meet_binaries(profile);
+	while ((sample = input_next(in))) {
+		if (!sample->nr_branches)
+			continue;
+		window_load(&window, &profile->places, sample);
+		meet_binaries(profile);
+		for (size_t i = 0; i < window.nr_steps; i++) {
+			const struct step *step = &window.steps[i];
+
+			profile->counts[step->from.binary->number].branches +=
+				step->is_branch;
+		}
+		walk_start(&walk, &window);
+		profile->format->count(profile->counts, &walk);
+	}
+	walk_free(&walk);
+	window_free(&window);
+}
+
+static void write_counts(struct profile *profile, struct binary *binary,
+			 const char *path)
+{
+	struct counts *counts = &profile->counts[binary->number];
+	struct target *target = &profile->target;
+	FILE *out;
+
+	if (binary->kernel)
+		die("%s: a profile of the kernel is not supported",
+		    binary->path);
+	if (!binary->elf.bytes) {
+		binary->elf = target->elf;
+		target->elf = (struct elf_view){ 0 };
+	}
+	if (profile->format->needs_file && !binary->elf.nr_text)
+		die("the %s format needs the file %s: name a copy with --binary or --symfs",
+		    profile->format->name, binary->path);
+	out = output_open(path);
+	profile->format->write(out, counts, binary,
+			       target->name ?: binary->path);
+	output_close(out);
+	if (profile->format == &llvm_format)
+		say("wrote the profile of %s; %.1f%% of its branches have a calling context",
+		    binary->path,
+		    100.0 * counts->with_context / counts->branches);
+	else
+		say("wrote the profile of %s", binary->path);
+}
+
+static void profile_free(struct profile *profile)
+{
+	for (size_t i = 0; i < profile->nr_counts; i++) {
+		struct counts *counts = &profile->counts[i];
+
+		tally_free(&counts->ranges);
+		tally_free(&counts->edges);
+		tally_free(&counts->contexts);
+		tally_free(&counts->paths);
+		tally_free(&counts->pieces);
+	}
+	free(profile->counts);
+	places_free(&profile->places);
+	elf_view_free(&profile->target.elf);
+}
+
+static int give_up(struct input *in, const char *what)
+{
+	input_close(in);
+	say("wrote nothing: %s gave no %s", in->path, what);
+	return EXIT_NO_HISTORY;
+}
+
+static int write_profile(struct input *in, const struct format *format,
+			 const char *name, const char *path)
+{
+	struct profile profile = { .format = format };
+	struct binary *binary;
+	bool written;
+
+	target_init(&profile.target, name);
+	places_init(&profile.places, in->pa);
+	count_samples(&profile, in);
+	binary = target_choose(&profile.target, &profile.places, profile.counts,
+			       in);
+	written = binary;
+	if (binary)
+		write_counts(&profile, binary, path);
+	profile_free(&profile);
+	if (!written)
+		return give_up(in, "branches");
+	input_close(in);
+	return 0;
+}
+
+static int write_folded(struct input *in, struct calltree *tree,
+			const char *path)
+{
+	calltree_read(tree, in);
+	if (tree->total) {
+		FILE *out = output_open(path);
+
+		calltree_put_folded(out, tree);
+		output_close(out);
+	}
+	calltree_free(tree);
+	return tree->total ? input_close(in) : give_up(in, calltree_unit(tree));
+}
+
+static int run(int argc, char **argv)
+{
+	static const struct option options[] = {
+		INPUT_OPTIONS,
+		CALLTREE_OPTIONS,
+		{ "format", required_argument, NULL, OPT_FORMAT },
+		{ "binary", required_argument, NULL, OPT_BINARY },
+		{ "output", required_argument, NULL, 'o' },
+		{ 0 },
+	};
+	const char *format_name = NULL, *binary = NULL, *output = "-";
+	const struct format *format;
+	struct calltree tree = { 0 };
+	struct input in;
+	int option;
+
+	input_init(&in);
+	while ((option = next_option(argc, argv,
+				     INPUT_SHORT_OPTIONS CALLTREE_SHORT_OPTIONS
+				     "o:",
+				     options)) != -1) {
+		if (option == OPT_FORMAT)
+			format_name = optarg;
+		else if (option == OPT_BINARY)
+			binary = optarg;
+		else if (option == 'o')
+			output = optarg;
+		else
+			calltree_option(&tree, &in, option);
+	}
+	no_operands(argc, argv);
+	format = parse_format(format_name);
+	if (format && (tree.event || tree.weight != WEIGHT_AUTO))
+		die_usage("--event and --weight go with --format=folded");
+	if (!format && binary)
+		die_usage(
+			"folded stacks cover every binary, so take no --binary");
+	output_check(output, in.path);
+	output_check(output, binary);
+
+	open_whole_windows(&in);
+	return format ? write_profile(&in, format, binary, output) :
+			write_folded(&in, &tree, output);
+}
+
+const struct command profile_command = {
+	.name = "profile",
+	.summary = "write a profile for LLVM, BOLT, AutoFDO or a flame graph",
+	/* clang-format off */
+	.usage =
+"usage: perfaux profile [OPTIONS] --format FORMAT\n"
+"\n"
+"Counts every branch in every window of trace, and writes a profile.\n"
+"\n"
+"      --format llvm      for llvm-profgen --perfscript, with calling contexts\n"
+"      --format bolt      for perf2bolt --pa\n"
+"      --format autofdo   for create_gcov or create_llvm_prof --profiler=text\n"
+"      --format folded    one stack a line, for flame graph tools\n"
+"      --binary PATH      the program or library to profile: a copy of it, or\n"
+"                         its recorded name (default: the one with most branches)\n"
+"  -o, --output FILE      what to write (default: standard output)\n"
+INPUT_USAGE
+CALLTREE_USAGE,
+	/* clang-format on */
+	.run = run,
+};

@@ -1,0 +1,316 @@
+// SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
+#include <inttypes.h>
+#include <search.h>
+#include <stdlib.h>
+#include <string.h>
+#include "../demangle.h"
+#include "calltree.h"
+#include "window.h"
+
+#define MAX_CALLCHAIN 1024
+#define UNKNOWN "[unknown]"
+
+/* The stacks of one event, or of the trace. */
+struct stacks {
+	const char *event;
+	struct tally nodes;
+	uint64_t total;
+};
+
+struct reader {
+	struct calltree *tree;
+	struct places places;
+	struct window window;
+	struct walk walk;
+	struct stacks traced, *events;
+	size_t nr_events, events_room;
+};
+
+void calltree_option(struct calltree *tree, struct input *in, int option)
+{
+	if (option == 'e')
+		tree->event = optarg;
+	else if (option != OPT_WEIGHT)
+		input_option(in, option);
+	else if (!strcmp(optarg, "samples"))
+		tree->weight = WEIGHT_SAMPLES;
+	else if (!strcmp(optarg, "instructions"))
+		tree->weight = WEIGHT_INSTRUCTIONS;
+	else
+		die_usage("--weight takes samples or instructions, not '%s'",
+			  optarg);
+	if (tree->event && tree->weight == WEIGHT_INSTRUCTIONS)
+		die_usage("--event picks samples, not instructions");
+}
+
+void open_whole_windows(struct input *in)
+{
+	in->opts.flags |= PERFAUX_F_WHOLE_WINDOW | PERFAUX_F_ALL_TRACE;
+	in->opts.max_callchain = MAX_CALLCHAIN;
+	input_open(in);
+}
+
+static int by_text(const void *a, const void *b)
+{
+	return strcmp(a, b);
+}
+
+/* The tree's one copy of @text. */
+static const char *intern(struct calltree *tree, const char *text)
+{
+	char **found = tfind(text, &tree->strings, by_text);
+
+	if (!found)
+		found = must(
+			tsearch(must(strdup(text)), &tree->strings, by_text));
+	return *found;
+}
+
+static uint32_t make_label(struct calltree *tree, const char *name,
+			   const char *binary)
+{
+	return tally_number(&tree->labels, 0, (uintptr_t)intern(tree, name),
+			    (uintptr_t)intern(tree, binary));
+}
+
+const char *calltree_name(const struct calltree *tree, uint32_t label)
+{
+	return (const char *)(uintptr_t)tree->labels.at[label].a;
+}
+
+const char *calltree_binary(const struct calltree *tree, uint32_t label)
+{
+	return (const char *)(uintptr_t)tree->labels.at[label].b;
+}
+
+/* Code with no symbol goes by the name of its binary, in brackets. */
+static uint32_t function_label(struct reader *reader, struct place place)
+{
+	struct site *site = site_of(&reader->places, place);
+	const char *path = place.binary->path;
+	const char *binary = path ? basename(path) : "", *name = site->symbol;
+	char *made = NULL;
+
+	if (site->label)
+		return site->label;
+	if (name && *name) {
+		made = demangle(name);
+	} else {
+		name = *binary ? binary : UNKNOWN;
+		if (*name != '[' && asprintf(&made, "[%s]", name) < 0)
+			die("out of memory");
+	}
+	site->label = make_label(reader->tree, made ?: name, binary);
+	free(made);
+	return site->label;
+}
+
+/* The caller may have ended with the call, unless it was interrupted instead. */
+static uint32_t caller_label(struct reader *reader, struct place caller,
+			     uint64_t callee)
+{
+	if (caller.address && in_kernel(caller.address) == in_kernel(callee))
+		caller = place_plus(caller, -1);
+	return function_label(reader, caller);
+}
+
+static uint32_t thread_node(struct reader *reader, struct stacks *stacks,
+			    const struct perfaux_sample *sample)
+{
+	const char *comm = sample->comm && *sample->comm ? sample->comm :
+							   UNKNOWN;
+
+	return tally_number(&stacks->nodes, 0,
+			    make_label(reader->tree, comm, ""), 0);
+}
+
+static struct stacks *event_stacks(struct reader *reader, const char *event)
+{
+	event = intern(reader->tree, event ?: UNKNOWN);
+	for (size_t i = 0; i < reader->nr_events; i++) {
+		if (reader->events[i].event == event)
+			return &reader->events[i];
+	}
+	reader->events = make_room(reader->events, &reader->events_room,
+				   reader->nr_events + 1,
+				   sizeof(*reader->events));
+	reader->events[reader->nr_events] = (struct stacks){ .event = event };
+	return &reader->events[reader->nr_events++];
+}
+
+static void add_sample(struct reader *reader,
+		       const struct perfaux_sample *sample)
+{
+	struct stacks *stacks = event_stacks(reader, sample->event);
+	const struct place *frames = reader->window.stack.at;
+	uint32_t node = thread_node(reader, stacks, sample);
+
+	for (size_t i = reader->window.stack.len - 1; i; i--)
+		node = tally_number(&stacks->nodes, node,
+				    caller_label(reader, frames[i],
+						 frames[i - 1].address),
+				    0);
+	tally_get(&stacks->nodes, node, function_label(reader, frames[0]), 0)
+		->count++;
+	stacks->total++;
+}
+
+static uint32_t caller_node(struct reader *reader, uint32_t thread,
+			    uint64_t leaf)
+{
+	struct walk *walk = &reader->walk;
+
+	for (; walk->numbered < walk->depth; walk->numbered++) {
+		struct frame *frame = &walk->frames[walk->numbered];
+		bool innermost = walk->numbered + 1 == walk->depth;
+		uint32_t label = caller_label(
+			reader, frame->returns_to,
+			innermost ? leaf : frame[1].returns_to.address);
+
+		frame->node = tally_number(
+			&reader->traced.nodes,
+			walk->numbered ? frame[-1].node : thread, label, 0);
+	}
+	return walk->depth ? walk->frames[walk->depth - 1].node : thread;
+}
+
+static void add_instructions(struct reader *reader,
+			     const struct perfaux_sample *sample)
+{
+	struct stacks *stacks = &reader->traced;
+	uint32_t thread = thread_node(reader, stacks, sample);
+	const struct step *step;
+
+	walk_start(&reader->walk, &reader->window);
+	while ((step = walk_next(&reader->walk))) {
+		uint64_t instructions;
+		uint32_t caller;
+
+		if (!step->has_range)
+			continue;
+		instructions = step->range / 4 + 1;
+		caller = caller_node(reader, thread, step->to.address);
+		tally_get(&stacks->nodes, caller,
+			  function_label(reader, step->to), 0)
+			->count += instructions;
+		stacks->total += instructions;
+	}
+}
+
+static void read_sample(struct reader *reader,
+			const struct perfaux_sample *sample)
+{
+	enum weight weight = reader->tree->weight;
+	bool real = !(sample->flags & PERFAUX_SAMPLE_F_SYNTHETIC);
+	bool traced = weight == WEIGHT_INSTRUCTIONS ||
+		      (weight == WEIGHT_AUTO && !real && !reader->nr_events);
+
+	if (!traced && !real)
+		return;
+	window_load(&reader->window, &reader->places, sample);
+	if (!traced)
+		add_sample(reader, sample);
+	else if (reader->window.a64)
+		add_instructions(reader, sample);
+}
+
+/* "cycles" also names "cycles:u" and "cycles/period=100003/u". */
+static bool names_event(const char *name, const char *event)
+{
+	size_t len = strlen(name);
+
+	return !strncmp(name, event, len) && strchr(":/", event[len]);
+}
+
+static struct stacks *choose_event(struct reader *reader)
+{
+	const char *name = reader->tree->event;
+	struct stacks *chosen = NULL;
+
+	for (size_t i = 0; i < reader->nr_events; i++) {
+		struct stacks *stacks = &reader->events[i];
+
+		if (name && !strcmp(name, stacks->event))
+			return stacks;
+		if ((!name || names_event(name, stacks->event)) &&
+		    (!chosen || stacks->total > chosen->total))
+			chosen = stacks;
+	}
+	for (size_t i = 0; i < reader->nr_events; i++) {
+		if (&reader->events[i] != chosen && !(name && chosen))
+			say("left out %" PRIu64 " samples of %s; see --event",
+			    reader->events[i].total, reader->events[i].event);
+	}
+	if (name && !chosen)
+		die("no sample is of the event %s", name);
+	return chosen;
+}
+
+void calltree_read(struct calltree *tree, struct input *in)
+{
+	struct reader reader = { .tree = tree };
+	const struct perfaux_sample *sample;
+	struct stacks *chosen;
+
+	places_init(&reader.places, in->pa);
+	while ((sample = input_next(in)))
+		read_sample(&reader, sample);
+
+	chosen = choose_event(&reader) ?: &reader.traced;
+	if (tree->weight == WEIGHT_AUTO)
+		tree->weight = chosen->event || !chosen->total ?
+				       WEIGHT_SAMPLES :
+				       WEIGHT_INSTRUCTIONS;
+	tree->event = chosen->event;
+	tree->total = chosen->total;
+	tree->nodes = chosen->nodes;
+	chosen->nodes = (struct tally){ 0 };
+
+	for (size_t i = 0; i < reader.nr_events; i++)
+		tally_free(&reader.events[i].nodes);
+	free(reader.events);
+	tally_free(&reader.traced.nodes);
+	walk_free(&reader.walk);
+	window_free(&reader.window);
+	places_free(&reader.places);
+}
+
+void calltree_free(struct calltree *tree)
+{
+	tally_free(&tree->nodes);
+	tally_free(&tree->labels);
+	tdestroy(tree->strings, free);
+}
+
+const char *calltree_unit(const struct calltree *tree)
+{
+	return tree->weight == WEIGHT_INSTRUCTIONS ? "instructions" : "samples";
+}
+
+void calltree_put_path(FILE *out, const struct calltree *tree, uint32_t node,
+		       const char *separator, const char *also)
+{
+	size_t depth = 0, room = 0;
+	uint32_t *labels = NULL;
+
+	for (; node; node = tree->nodes.at[node].parent) {
+		labels = make_room(labels, &room, depth + 1, sizeof(*labels));
+		labels[depth++] = tree->nodes.at[node].a;
+	}
+	while (depth--) {
+		put_text(out, calltree_name(tree, labels[depth]), also);
+		if (depth)
+			fputs(separator, out);
+	}
+	free(labels);
+}
+
+void calltree_put_folded(FILE *out, const struct calltree *tree)
+{
+	for (uint32_t node = 1; node <= tree->nodes.last; node++) {
+		if (!tree->nodes.at[node].count)
+			continue;
+		calltree_put_path(out, tree, node, ";", ";");
+		fprintf(out, " %" PRIu64 "\n", tree->nodes.at[node].count);
+	}
+}

@@ -1,0 +1,72 @@
+/* SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause */
+/* A recording's stacks as a tree of functions, under the names of their threads. */
+#ifndef PROFILE_CALLTREE_H
+#define PROFILE_CALLTREE_H
+
+#include "../input.h"
+#include "tally.h"
+
+enum weight {
+	WEIGHT_AUTO, /* samples, if there are any */
+	WEIGHT_SAMPLES,
+	WEIGHT_INSTRUCTIONS,
+};
+
+/* Zero it, and take the options. */
+struct calltree {
+	enum weight weight;
+	const char *event; /* the one asked for, then the one in the tree */
+
+	/*
+	 * A node's .a is its label and its .count its own weight. It comes after
+	 * its parent. The children of 0 are threads.
+	 */
+	struct tally nodes;
+	struct tally labels;
+	uint64_t total;
+	void *strings;
+};
+
+enum {
+	OPT_WEIGHT = OPT_COMMAND,
+	OPT_AFTER_CALLTREE,
+};
+
+/* clang-format off */
+#define CALLTREE_SHORT_OPTIONS "e:"
+#define CALLTREE_OPTIONS						\
+	{ "event", required_argument, NULL, 'e' },			\
+	{ "weight", required_argument, NULL, OPT_WEIGHT },		\
+	{ "ignore-recorded", no_argument, NULL, OPT_IGNORE_RECORDED }
+#define CALLTREE_USAGE							\
+"      --ignore-recorded  reconstruct even the stacks that a sample has\n" \
+"  -e, --event NAME       whose samples to count (default: the commonest)\n" \
+"      --weight WHAT      samples (default), or the instructions in the trace\n"
+/* clang-format on */
+
+/* Takes one of those options, or one of the input's. */
+void calltree_option(struct calltree *tree, struct input *in, int option);
+
+/* Opens the input so that its samples have their whole windows. */
+void open_whole_windows(struct input *in);
+
+/* Reads every sample of the opened input. */
+void calltree_read(struct calltree *tree, struct input *in);
+void calltree_free(struct calltree *tree);
+
+/* The demangled name of a function, or the name of a thread. */
+const char *calltree_name(const struct calltree *tree, uint32_t label);
+/* The base name of a function's binary, which may be empty. */
+const char *calltree_binary(const struct calltree *tree, uint32_t label);
+
+/* "samples" or "instructions". */
+const char *calltree_unit(const struct calltree *tree);
+
+/* Writes the names from the thread down to @node. See put_text() for @also. */
+void calltree_put_path(FILE *out, const struct calltree *tree, uint32_t node,
+		       const char *separator, const char *also);
+
+/* Writes "thread;root;...;leaf weight" for each stack. */
+void calltree_put_folded(FILE *out, const struct calltree *tree);
+
+#endif

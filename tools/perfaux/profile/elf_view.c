@@ -1,0 +1,104 @@
+// SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
+#include <fcntl.h>
+#include <gelf.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include "../cli.h"
+#include "elf_view.h"
+
+static void read_build_id(struct elf_view *view, Elf *elf,
+			  const GElf_Phdr *header)
+{
+	Elf_Data *data = elf_getdata_rawchunk(
+		elf, header->p_offset, header->p_filesz,
+		header->p_align == 8 ? ELF_T_NHDR8 : ELF_T_NHDR);
+	size_t at = 0, name, id;
+	GElf_Nhdr note;
+
+	while (data && (at = gelf_getnote(data, at, &note, &name, &id))) {
+		const uint8_t *bytes = data->d_buf;
+
+		if (note.n_type != NT_GNU_BUILD_ID || note.n_namesz != 4 ||
+		    memcmp(bytes + name, "GNU", 4) != 0)
+			continue;
+		for (size_t i = 0;
+		     i < note.n_descsz && i < BUILD_ID_TEXT_SIZE / 2; i++)
+			sprintf(view->build_id + 2 * i, "%02x", bytes[id + i]);
+	}
+}
+
+static void add_text(struct elf_view *view, const GElf_Phdr *header)
+{
+	view->text = must(reallocarray(view->text, view->nr_text + 1,
+				       sizeof(*view->text)));
+	view->text[view->nr_text++] = (struct text_segment){
+		header->p_vaddr,
+		header->p_offset,
+		header->p_filesz,
+	};
+}
+
+bool elf_view_init(struct elf_view *view, const void *bytes, size_t size)
+{
+	GElf_Ehdr file;
+	GElf_Phdr header;
+	Elf *elf;
+
+	*view = (struct elf_view){ 0 };
+	elf_version(EV_CURRENT);
+	elf = elf_memory((char *)bytes, size);
+	if (!elf || !gelf_getehdr(elf, &file)) {
+		elf_end(elf);
+		return false;
+	}
+	view->bytes = bytes;
+	view->size = size;
+	view->a64 = file.e_machine == EM_AARCH64;
+	for (int i = 0; gelf_getphdr(elf, i, &header); i++) {
+		if (header.p_type == PT_NOTE)
+			read_build_id(view, elf, &header);
+		else if (header.p_type == PT_LOAD && header.p_flags & PF_X)
+			add_text(view, &header);
+	}
+	elf_end(elf);
+	return true;
+}
+
+bool elf_view_open(struct elf_view *view, const char *path)
+{
+	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+	void *bytes = MAP_FAILED;
+	struct stat st;
+
+	*view = (struct elf_view){ 0 };
+	if (fd < 0)
+		return false;
+	if (!fstat(fd, &st) && S_ISREG(st.st_mode))
+		bytes = mmap(NULL, st.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
+	close(fd);
+	if (bytes == MAP_FAILED)
+		return false;
+	if (!elf_view_init(view, bytes, st.st_size))
+		munmap(bytes, st.st_size);
+	return view->bytes;
+}
+
+void elf_view_free(struct elf_view *view)
+{
+	free(view->text);
+	*view = (struct elf_view){ 0 };
+}
+
+uint64_t elf_view_address(const struct elf_view *view, uint64_t offset)
+{
+	for (size_t i = 0; i < view->nr_text; i++) {
+		const struct text_segment *text = &view->text[i];
+
+		if (offset - text->offset < text->size)
+			return text->address + (offset - text->offset);
+	}
+	return 0;
+}

@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause */
+/* The little that a profile needs from an ELF file. A zeroed view has no file. */
+#ifndef PROFILE_ELF_VIEW_H
+#define PROFILE_ELF_VIEW_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define BUILD_ID_TEXT_SIZE 41
+
+struct text_segment {
+	uint64_t address, offset, size;
+};
+
+struct elf_view {
+	const uint8_t *bytes;
+	size_t size;
+	bool a64;
+	struct text_segment *text; /* the executable segments, in order */
+	size_t nr_text;
+	char build_id[BUILD_ID_TEXT_SIZE]; /* in hex, or empty */
+};
+
+/* Leaves the view empty, and returns false, unless @bytes are an ELF file. */
+bool elf_view_init(struct elf_view *view, const void *bytes, size_t size);
+/* The same for a file, which stays mapped. */
+bool elf_view_open(struct elf_view *view, const char *path);
+void elf_view_free(struct elf_view *view);
+
+/* The address, as linked, of the code at @offset; or 0. */
+uint64_t elf_view_address(const struct elf_view *view, uint64_t offset);
+
+/* The A64 instruction at @offset; or 0, which is not an instruction. */
+static inline uint32_t elf_view_a64(const struct elf_view *view,
+				    uint64_t offset)
+{
+	const uint8_t *at;
+
+	if (!view->a64 || offset % 4 || offset > view->size - 4)
+		return 0;
+	at = view->bytes + offset;
+	return at[0] | at[1] << 8 | at[2] << 16 | (uint32_t)at[3] << 24;
+}
+
+#endif

@@ -1,0 +1,117 @@
+// SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
+/* BOLT's and AutoFDO's text: counts of branches and of the ranges between them. */
+#include <inttypes.h>
+#include "formats.h"
+
+/* The .parent of a range's counter. */
+#define AFTER_RETURN 1
+
+static void count_edge(struct counts *counts, const struct binary *binary,
+		       const struct step *step)
+{
+	struct counter *edge;
+
+	counts += binary->number;
+	if (!counts->wanted)
+		return;
+	edge = tally_get(&counts->edges, 0, offset_in(binary, step->from),
+			 offset_in(binary, step->to));
+	edge->count++;
+	edge->value += step->mispredicted && edge->value < UINT32_MAX;
+}
+
+static void count_steps(struct counts *counts, const struct window *window,
+			bool mark_returns)
+{
+	for (size_t i = 0; i < window->nr_steps; i++) {
+		const struct step *step = &window->steps[i];
+		struct counts *target = &counts[step->to.binary->number];
+		bool returned = step->type == PERFAUX_BRANCH_RETURN;
+
+		if (step->is_branch)
+			count_edge(counts, step->from.binary, step);
+		if (step->is_branch && step->to.binary != step->from.binary)
+			count_edge(counts, step->to.binary, step);
+		if (step->has_range && target->wanted)
+			tally_get(&target->ranges,
+				  mark_returns && returned ? AFTER_RETURN : 0,
+				  step->to.offset,
+				  step->to.offset + step->range)
+				->count++;
+	}
+}
+
+static void count_bolt(struct counts *counts, struct walk *walk)
+{
+	count_steps(counts, walk->window, true);
+}
+
+/* BOLT credits the edge from a call to its return address only for an "f". */
+static void write_bolt(FILE *out, struct counts *counts,
+		       const struct binary *binary, const char *name)
+{
+	const struct elf_view *elf = &binary->elf;
+
+	(void)name;
+	tally_sort(&counts->edges);
+	tally_sort(&counts->ranges);
+	for (uint32_t i = 1; i <= counts->edges.last; i++) {
+		const struct counter *edge = &counts->edges.at[i];
+
+		fprintf(out,
+			"B %" PRIx64 " %" PRIx64 " %" PRIu64 " %" PRIu32 "\n",
+			elf_view_address(elf, edge->a),
+			elf_view_address(elf, edge->b), edge->count,
+			edge->value);
+	}
+	for (uint32_t i = 1; i <= counts->ranges.last; i++) {
+		const struct counter *range = &counts->ranges.at[i];
+
+		fprintf(out, "%c %" PRIx64 " %" PRIx64 " %" PRIu64 "\n",
+			range->parent == AFTER_RETURN ? 'f' : 'F',
+			elf_view_address(elf, range->a),
+			elf_view_address(elf, range->b), range->count);
+	}
+}
+
+const struct format bolt_format = { "bolt", true, count_bolt, write_bolt };
+
+static void count_autofdo(struct counts *counts, struct walk *walk)
+{
+	count_steps(counts, walk->window, false);
+}
+
+static bool is_inside(const struct counter *pair)
+{
+	return pair->a != ELSEWHERE && pair->b != ELSEWHERE;
+}
+
+static void write_section(FILE *out, struct tally *pairs, const char *separator)
+{
+	uint32_t lines = 0;
+
+	tally_sort(pairs);
+	for (uint32_t i = 1; i <= pairs->last; i++)
+		lines += is_inside(&pairs->at[i]);
+	fprintf(out, "%" PRIu32 "\n", lines);
+	for (uint32_t i = 1; i <= pairs->last; i++) {
+		const struct counter *pair = &pairs->at[i];
+
+		if (is_inside(pair))
+			fprintf(out, "%" PRIx64 "%s%" PRIx64 ":%" PRIu64 "\n",
+				pair->a, separator, pair->b, pair->count);
+	}
+}
+
+static void write_autofdo(FILE *out, struct counts *counts,
+			  const struct binary *binary, const char *name)
+{
+	(void)binary;
+	(void)name;
+	write_section(out, &counts->ranges, "-");
+	fputs("0\n", out); /* single addresses, which ranges make needless */
+	write_section(out, &counts->edges, "->");
+}
+
+const struct format autofdo_format = { "autofdo", false, count_autofdo,
+				       write_autofdo };

@@ -1,0 +1,118 @@
+// SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <limits.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include "../cli.h"
+#include "output.h"
+
+static const char *name;
+static char target[PATH_MAX], temp[PATH_MAX + sizeof("/.perfaux.XXXXXX")];
+static sigset_t old_signals;
+
+/* A device or a pipe cannot be replaced, nor can what /dev/stdout leads to. */
+static bool is_stream(const char *path)
+{
+	struct stat st;
+
+	return !strncmp(path, "/dev/std", 8) || !strncmp(path, "/dev/fd/", 8) ||
+	       (!stat(path, &st) && !S_ISREG(st.st_mode));
+}
+
+/* Sets the target, through any link, and returns its folder in @buffer. */
+static const char *resolve(const char *path, char *buffer)
+{
+	if (!realpath(path, target) &&
+	    snprintf(target, sizeof(target), "%s", path) >= PATH_MAX)
+		die("%s: %s", path, strerror(ENAMETOOLONG));
+	return dirname(memcpy(buffer, target, sizeof(target)));
+}
+
+void output_check(const char *path, const char *input)
+{
+	char buffer[PATH_MAX];
+	struct stat to, from;
+
+	if (!*path)
+		die_usage("the output has an empty name");
+	if (!strcmp(path, "-"))
+		return;
+	if (!stat(path, &to)) {
+		if (S_ISDIR(to.st_mode))
+			die("%s: %s", path, strerror(EISDIR));
+		if (input && !stat(input, &from) && to.st_dev == from.st_dev &&
+		    to.st_ino == from.st_ino)
+			die_usage("%s is both an input and the output", path);
+	}
+	if (!is_stream(path) && access(resolve(path, buffer), W_OK | X_OK))
+		die("cannot create %s: %s", path, strerror(errno));
+}
+
+static void remove_temp(void)
+{
+	if (*temp)
+		unlink(temp);
+}
+
+static int create_temp(const char *path)
+{
+	mode_t mask = umask(0);
+	char buffer[PATH_MAX];
+	struct stat st;
+	sigset_t held;
+	int fd;
+
+	umask(mask);
+	/* The write is short. A signal waits for it, and leaves nothing behind. */
+	sigemptyset(&held);
+	sigaddset(&held, SIGINT);
+	sigaddset(&held, SIGTERM);
+	sigaddset(&held, SIGHUP);
+	sigaddset(&held, SIGXFSZ);
+	sigprocmask(SIG_BLOCK, &held, &old_signals);
+	atexit(remove_temp);
+
+	snprintf(temp, sizeof(temp), "%s/.perfaux.XXXXXX",
+		 resolve(path, buffer));
+	fd = mkostemp(temp, O_CLOEXEC);
+	if (fd < 0)
+		*temp = 0;
+	else
+		fchmod(fd,
+		       stat(target, &st) ? 0666 & ~mask : st.st_mode & 0777);
+	return fd;
+}
+
+FILE *output_open(const char *path)
+{
+	FILE *out;
+	int fd;
+
+	if (!strcmp(path, "-"))
+		return stdout;
+	name = path;
+	fd = is_stream(path) ?
+		     open(path, O_WRONLY | O_APPEND | O_CLOEXEC | O_NOCTTY) :
+		     create_temp(path);
+	out = fd < 0 ? NULL : fdopen(fd, "w");
+	if (!out)
+		die("cannot create %s: %s", path, strerror(errno));
+	return out;
+}
+
+void output_close(FILE *out)
+{
+	if (out == stdout)
+		return;
+	if (fflush(out) || ferror(out) || (*temp && fsync(fileno(out))) ||
+	    fclose(out) || (*temp && rename(temp, target)))
+		die("cannot write %s: %s", name, strerror(errno));
+	if (*temp)
+		sigprocmask(SIG_SETMASK, &old_signals, NULL);
+	*temp = 0;
+}

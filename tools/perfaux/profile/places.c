@@ -1,0 +1,127 @@
+// SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
+#include <stdlib.h>
+#include <string.h>
+#include "../cli.h"
+#include "places.h"
+
+static struct binary *add_binary(struct places *places)
+{
+	struct binary *binary = must(calloc(1, sizeof(*binary)));
+
+	places->binaries = make_room(places->binaries, &places->binaries_room,
+				     places->nr_binaries + 1,
+				     sizeof(*places->binaries));
+	binary->number = places->nr_binaries;
+	places->binaries[places->nr_binaries++] = binary;
+	return binary;
+}
+
+void places_init(struct places *places, struct perfaux *pa)
+{
+	*places = (struct places){ .pa = pa };
+	add_binary(places);
+}
+
+void places_free(struct places *places)
+{
+	for (size_t i = 0; i < places->nr_binaries; i++) {
+		elf_view_free(&places->binaries[i]->elf);
+		tally_free(&places->binaries[i]->sites);
+		free(places->binaries[i]);
+	}
+	free(places->binaries);
+	free(places->sites);
+	free(places->mappings);
+	tally_free(&places->by_path);
+}
+
+void places_next_sample(struct places *places)
+{
+	places->nr_mappings = 0;
+	places->latest.size = 0;
+}
+
+static struct binary *meet_binary(struct places *places,
+				  const struct perfaux_location *location)
+{
+	struct binary *binary;
+
+	for (size_t i = 0; location->build_id && i < places->nr_binaries; i++) {
+		binary = places->binaries[i];
+		if (binary->build_id &&
+		    !strcmp(binary->build_id, location->build_id))
+			return binary;
+	}
+	binary = add_binary(places);
+	binary->path = location->path;
+	binary->build_id = location->build_id;
+	binary->kernel = in_kernel(location->map_start);
+	return binary;
+}
+
+static struct binary *binary_of(struct places *places,
+				const struct perfaux_location *location)
+{
+	struct counter *known =
+		tally_get(&places->by_path, 0, (uintptr_t)location->path, 0);
+	struct binary *binary;
+
+	if (known->value)
+		return places->binaries[known->value];
+	binary = meet_binary(places, location);
+	if (location->file && !binary->elf.bytes)
+		elf_view_init(&binary->elf, location->file,
+			      location->file_size);
+	known->value = binary->number;
+	return binary;
+}
+
+void places_find_mapping(struct places *places, uint64_t address)
+{
+	const struct perfaux_location *location;
+
+	for (size_t i = 0; i < places->nr_mappings; i++) {
+		places->latest = places->mappings[i];
+		if (address - places->latest.start < places->latest.size)
+			return;
+	}
+	location = perfaux_locate(places->pa, address);
+	if (!location) {
+		places->latest = (struct mapping){ address, 1, address,
+						   places->binaries[0] };
+		return;
+	}
+	places->latest = (struct mapping){
+		.start = location->map_start,
+		.size = location->map_end - location->map_start,
+		.offset = location->map_offset,
+		.binary = binary_of(places, location),
+	};
+	places->mappings = make_room(places->mappings, &places->mappings_room,
+				     places->nr_mappings + 1,
+				     sizeof(*places->mappings));
+	places->mappings[places->nr_mappings++] = places->latest;
+}
+
+struct site *site_of(struct places *places, struct place place)
+{
+	/* The symbols of the kernel and of a JIT go by address. */
+	uint64_t key = place.binary->elf.bytes ? place.offset : place.address;
+	struct counter *known = tally_get(&place.binary->sites, 0, key, 0);
+	const struct perfaux_location *location;
+	struct site *site;
+
+	if (known->value)
+		return &places->sites[known->value - 1];
+	places->sites = make_room(places->sites, &places->sites_room,
+				  places->nr_sites + 1, sizeof(*places->sites));
+	site = &places->sites[places->nr_sites++];
+	known->value = places->nr_sites;
+	*site = (struct site){ 0 };
+	location = perfaux_locate(places->pa, place.address);
+	if (location && location->symbol) {
+		site->symbol = location->symbol;
+		site->function = place.offset - location->symbol_offset;
+	}
+	return site;
+}
