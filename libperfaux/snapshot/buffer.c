@@ -52,7 +52,7 @@ static const struct device *core_of(const struct buffer *b,
 				    const struct device *unit)
 {
 	vec_for_each(setting, &b->metadata->settings) {
-		if (strcasecmp(setting->section, "core_trace_sources") ||
+		if (strcasecmp(setting->section, "core_trace_sources") != 0 ||
 		    !lists(setting->value, unit->name))
 			continue;
 		vec_for_each(core, &b->devices->list)
@@ -200,7 +200,7 @@ static int decode(struct buffer *b, const struct setting *format,
 
 	if (!strcasecmp(format->value, "coresight"))
 		opts.flags = PERFAUX_DECODER_F_FORMATTED;
-	else if (strcasecmp(format->value, "source_data"))
+	else if (strcasecmp(format->value, "source_data") != 0)
 		return fail(
 			err, -EOPNOTSUPP,
 			"%s:%d: the format is %s, not coresight or source_data",

@@ -176,7 +176,7 @@ static int read_dump(struct devices *devices, struct device *device,
 	       ini->settings.at[*at].section_line == first->section_line;
 	     ++*at)
 		part.settings.len++;
-	if (strncasecmp(first->section, "dump", 4))
+	if (strncasecmp(first->section, "dump", 4) != 0)
 		return 0;
 	s = (struct dump_section){
 		.file = ini_find(&part, first->section, "file"),
@@ -218,7 +218,7 @@ int devices_add(struct devices *devices, const struct ini_file *ini,
 	if (!device->name)
 		return fail_nomem(err);
 
-	if (!class || strcasecmp(class->value, "trace_source")) {
+	if (!class || strcasecmp(class->value, "trace_source") != 0) {
 		device->class = DEVICE_CORE;
 		for (size_t at = 0; !ret && at < ini->settings.len;)
 			ret = read_dump(devices, device, ini, &at, err);

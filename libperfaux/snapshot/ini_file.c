@@ -166,7 +166,7 @@ bool ini_key_is(const char *key, const char *name)
 {
 	size_t len = strlen(name);
 
-	if (strncasecmp(key, name, len))
+	if (strncasecmp(key, name, len) != 0)
 		return false;
 	key += len + strspn(key + len, " \t");
 	return !*key || *key == '(';

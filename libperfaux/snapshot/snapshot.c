@@ -53,7 +53,7 @@ static int load_devices(struct devices *devices, const struct ini_file *index,
 		struct ini_file ini = { 0 };
 		int ret;
 
-		if (strcasecmp(setting->section, "device_list"))
+		if (strcasecmp(setting->section, "device_list") != 0)
 			continue;
 		if (devices->list.len == MAX_DEVICES)
 			return fail(

@@ -23,7 +23,7 @@ static uint64_t seeds(uint64_t count)
 {
 	const char *rounds = getenv("PERFAUX_TEST_ROUNDS");
 
-	return count * (rounds ? strtoull(rounds, NULL, 10) : 1);
+	return count * (rounds ? strtod(rounds, NULL) : 1);
 }
 
 static void trial_start(struct trial *t, uint64_t seed, size_t steps,
@@ -202,7 +202,7 @@ static void one_cache_serves_all_at_any_size(void **state)
 		struct block_cache *cache = block_cache_sized(sizes[i]);
 
 		assert_non_null(cache);
-		for (uint64_t seed = 0; seed < seeds(16); seed++) {
+		for (uint64_t seed = 0; seed < seeds(20); seed++) {
 			trial_start(&t, seed, 2000, PERFAUX_BACKEND_NATIVE);
 			t.how.config.cache = cache;
 			if (seed % 4 == 3)
@@ -245,10 +245,11 @@ static void damage(byte_vec *trace, size_t end, uint64_t seed)
 	for (int n = 1 + random_below(&seed, 30); n; n--) {
 		uint8_t *byte = &trace->at[random_below(&seed, end)];
 		uint64_t how = random_below(&seed, 20);
+		const uint8_t reset_or_failure[] = { 0x06, how ? 0x01 : 0x31,
+						     0x70 };
 
-		if (how < 2 &&
-		    byte + 3 < trace->at + end) /* reset, or failure */
-			memcpy(byte, how ? "\x06\x01\x70" : "\x06\x31\x70", 3);
+		if (how < 2 && byte + 3 < trace->at + end)
+			memcpy(byte, reset_or_failure, 3);
 		else if (how < 10)
 			*byte ^= 1 << random_below(&seed, 8);
 		else
