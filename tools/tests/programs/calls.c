@@ -73,6 +73,29 @@ void run_tail_calls(void)
 	descend(pick(8), volley);
 }
 
+/* It moves SP by a register, and is still on the same stack. */
+static NOINLINE void with_array(unsigned int size)
+{
+	volatile unsigned int array[size];
+
+	for (unsigned int i = 0; i < size; i++)
+		array[i] = i * i;
+	if (array[size - 1] % 4)
+		some_work();
+	NOT_A_TAIL_CALL();
+}
+
+static void with_alloca(void)
+{
+	with_array(1 + pick(400));
+	budget--;
+}
+
+void run_alloca(void)
+{
+	descend(pick(8), with_alloca);
+}
+
 static int compare(const void *a, const void *b)
 {
 	return strcmp(a, b);

@@ -25,6 +25,7 @@ static const struct {
 	{ "migration", run_migration },
 	{ "dlopen", run_dlopen },
 	{ "jit", run_jit },
+	{ "alloca", run_alloca },
 };
 
 int main(int argc, char **argv)

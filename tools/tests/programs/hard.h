@@ -28,6 +28,7 @@ void run_chain(void);
 void run_recursion(void);
 void run_tail_calls(void);
 void run_plt(void);
+void run_alloca(void);
 void run_longjmp(void);
 void run_contexts(void);
 void run_signals(void);

@@ -37,7 +37,7 @@ static const GOptionEntry options[] = {
 	{ "kernel", 0, 0, G_OPTION_ARG_NONE, &args.kernel,
 	  "the kernel was traced and watched", NULL },
 	{ "namespace", 0, 0, G_OPTION_ARG_NONE, &args.namespace,
-	  "the recording's TIDs are not the kernel's", NULL },
+	  "a PID namespace: other TIDs, and no context IDs", NULL },
 	{ "anonymous", 0, 0, G_OPTION_ARG_NONE, &args.anonymous,
 	  "the trace does not say whose it is: demand no history", NULL },
 	{ "paused", 0, 0, G_OPTION_ARG_NONE, &args.paused,
@@ -191,6 +191,9 @@ static bool find_start(struct windows *windows, const struct truth *truth,
 		*start = truth->now - atoms;
 	}
 	*start = MAX(*start, truth->switched_in);
+	/* With no context IDs, a signal looks like a switch of task. */
+	if (args.namespace)
+		*start = MAX(*start, truth->diverted);
 	return found && !args.anonymous;
 }
 

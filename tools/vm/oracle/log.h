@@ -16,7 +16,7 @@
 #define MAX_CPUS 8
 
 /* The guest's requests to the plugin. Both are NOPs. */
-#define HINT_WATCH 0x7c /* start a log; x0 is perf_output_sample's address */
+#define HINT_WATCH 0x7c /* ask for a log; x0 is perf_output_sample's address */
 #define HINT_UNWATCH 0x7d
 
 enum event_kind {

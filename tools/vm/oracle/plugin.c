@@ -39,6 +39,7 @@ enum {
  */
 struct site {
 	uint64_t offset;
+	uint32_t insn;
 	int kind;
 	bool stays_in_page;
 };
@@ -49,8 +50,8 @@ struct cpu {
 	uint64_t untaken;
 	uint64_t tid;
 	GByteArray *buffer;
-	struct qemu_plugin_register *x[31], *pc, *sp, *sp_el0, *elr, *esr,
-		*vbar;
+	struct qemu_plugin_register *x[31], *pc, *pstate, *sp, *sp_el0, *elr,
+		*esr, *vbar;
 };
 
 /* The way back from a kernel that is not watched. */
@@ -66,6 +67,7 @@ static GMutex lock;
 static FILE *log_file;
 static struct event last;
 static int nr_logs;
+static bool log_wanted;
 
 static bool watching(void)
 {
@@ -77,9 +79,9 @@ static uint64_t read_register(struct cpu *cpu, struct qemu_plugin_register *reg)
 	uint64_t value = 0;
 
 	g_byte_array_set_size(cpu->buffer, 0);
-	if (qemu_plugin_read_register(reg, cpu->buffer) != sizeof(value))
+	if (qemu_plugin_read_register(reg, cpu->buffer) <= 0)
 		errx(1, "oracle: cannot read a register");
-	memcpy(&value, cpu->buffer->data, sizeof(value));
+	memcpy(&value, cpu->buffer->data, MIN(cpu->buffer->len, sizeof(value)));
 	return GUINT64_FROM_LE(value);
 }
 
@@ -97,6 +99,51 @@ static void emit(struct cpu *cpu, struct event event)
 	cpu->untaken = 0;
 }
 
+static bool is_tbz(uint32_t insn)
+{
+	return (insn & 0x7e000000) == 0x36000000; /* or TBNZ */
+}
+
+/* Of a conditional branch, in bytes. */
+static int64_t displacement(uint32_t insn)
+{
+	int bits = is_tbz(insn) ? 14 : 19;
+
+	return 4 * (int64_t)((int32_t)(insn << (27 - bits)) >> (32 - bits));
+}
+
+static uint64_t read_operand(struct cpu *cpu, uint32_t insn)
+{
+	unsigned int rt = insn & RT_MASK;
+
+	return rt == 31 ? 0 : read_register(cpu, cpu->x[rt]);
+}
+
+static bool condition_holds(uint32_t condition, uint64_t pstate)
+{
+	bool n = pstate >> 31 & 1, z = pstate >> 30 & 1;
+	bool c = pstate >> 29 & 1, v = pstate >> 28 & 1;
+	bool holds[] = { z, c, n, v, c && !z, n == v, n == v && !z, true };
+
+	return condition == 15 || holds[condition >> 1] != (condition & 1);
+}
+
+/* Linux has conditional branches that lead to the next instruction anyway. */
+static bool taken_to_next(struct cpu *cpu, uint32_t insn)
+{
+	bool if_nonzero = insn >> 24 & 1, wide = insn >> 31;
+	uint64_t mask = wide ? UINT64_MAX : UINT32_MAX;
+
+	if (displacement(insn) != 4)
+		return false;
+	if (insn >> 24 == 0x54)
+		return condition_holds(insn & 15,
+				       read_register(cpu, cpu->pstate));
+	if (is_tbz(insn))
+		mask = 1ULL << (32 * wide + (insn >> 19 & 31));
+	return !!(read_operand(cpu, insn) & mask) == if_nonzero;
+}
+
 /* Execution has reached @pc, where @sp is the user's stack pointer. */
 static void arrive(struct cpu *cpu, uint64_t pc,
 		   struct qemu_plugin_register *sp)
@@ -110,7 +157,8 @@ static void arrive(struct cpu *cpu, uint64_t pc,
 	if (site != &unseen_eret)
 		event.from = cpu->page + site->offset;
 	if (site->kind == KIND_ISB ||
-	    (site->kind == EV_COND && pc == event.from + 4)) {
+	    (site->kind == EV_COND && pc == event.from + 4 &&
+	     !taken_to_next(cpu, site->insn))) {
 		cpu->untaken++;
 		return;
 	}
@@ -170,41 +218,23 @@ static void on_sample(unsigned int index, void *unused G_GNUC_UNUSED)
 	emit(&cpus[index], (struct event){ .kind = EV_SAMPLE });
 }
 
-static uint64_t read_operand(struct cpu *cpu, void *insn)
-{
-	unsigned int rt = (uintptr_t)insn & RT_MASK;
-
-	return rt == 31 ? 0 : read_register(cpu, cpu->x[rt]);
-}
-
 static void on_context_id(unsigned int index, void *insn)
 {
 	struct cpu *cpu = &cpus[index];
 
-	cpu->tid = read_operand(cpu, insn);
+	cpu->tid = read_operand(cpu, (uintptr_t)insn);
 	emit(cpu, (struct event){ .kind = EV_SWITCH, .value = cpu->tid });
 	if (!watch_kernel)
 		cpu->pending = &unseen_eret;
 }
 
-static void on_trace_unit(unsigned int index, void *insn)
-{
-	struct cpu *cpu = &cpus[index];
-
-	emit(cpu, (struct event){ .kind = EV_TRACE_UNIT,
-				  .value = read_operand(cpu, insn) & 1 });
-}
-
-static void on_watch(unsigned int index, void *unused G_GNUC_UNUSED)
+static void start_log(void)
 {
 	g_autofree char *path = g_strdup_printf("%s/%d", folder, nr_logs++);
 	FILE *file = fopen(path, "we");
 
 	if (!file)
 		err(1, "oracle: %s", path);
-	output_sample = read_register(&cpus[index], cpus[index].x[0]);
-
-	g_mutex_lock(&lock);
 	last = (struct event){};
 	for (int i = 0; i < qemu_plugin_num_vcpus(); i++) {
 		struct event event = { .kind = EV_SWITCH, .cpu = i };
@@ -213,7 +243,25 @@ static void on_watch(unsigned int index, void *unused G_GNUC_UNUSED)
 		write_event(file, &last, &event);
 	}
 	log_file = file;
+}
+
+/* A log starts with the trace, since a recorder does much before that. */
+static void on_trace_unit(unsigned int index, void *insn)
+{
+	struct cpu *cpu = &cpus[index];
+	bool on = read_operand(cpu, (uintptr_t)insn) & 1;
+
+	g_mutex_lock(&lock);
+	if (on && log_wanted && !log_file)
+		start_log();
 	g_mutex_unlock(&lock);
+	emit(cpu, (struct event){ .kind = EV_TRACE_UNIT, .value = on });
+}
+
+static void on_watch(unsigned int index, void *unused G_GNUC_UNUSED)
+{
+	output_sample = read_register(&cpus[index], cpus[index].x[0]);
+	log_wanted = true;
 }
 
 static void on_unwatch(unsigned int index G_GNUC_UNUSED,
@@ -223,6 +271,7 @@ static void on_unwatch(unsigned int index G_GNUC_UNUSED,
 	if (log_file && (ferror(log_file) || fclose(log_file)))
 		err(1, "oracle: cannot write the log");
 	log_file = NULL;
+	log_wanted = false;
 	g_mutex_unlock(&lock);
 }
 
@@ -253,11 +302,8 @@ static int classify(uint32_t insn)
 /* Whether both ways on from a conditional branch are in its own page. */
 static bool stays_in_page(uint32_t insn, uint64_t offset)
 {
-	int bits = (insn & 0x7e000000) == 0x36000000 ? 14 : 19; /* TBZ? */
-	int32_t words = (int32_t)(insn << (27 - bits)) >> (32 - bits);
-
 	return classify(insn) == EV_COND && offset + 4 < PAGE_BYTES &&
-	       offset + 4 * (int64_t)words < PAGE_BYTES;
+	       offset + displacement(insn) < PAGE_BYTES;
 }
 
 static void *as_pointer(uint64_t value)
@@ -292,7 +338,7 @@ static void instrument(struct qemu_plugin_insn *insn, bool watch_branches)
 	if (watch_branches && classify(word) != KIND_NONE) {
 		struct site *site = g_new(struct site, 1);
 
-		*site = (struct site){ pc % PAGE_BYTES, classify(word),
+		*site = (struct site){ pc % PAGE_BYTES, word, classify(word),
 				       stays_in_page(word, pc % PAGE_BYTES) };
 		qemu_plugin_register_vcpu_insn_exec_cb(
 			insn, on_branch, QEMU_PLUGIN_CB_NO_REGS, site);
@@ -345,6 +391,7 @@ static void on_cpu(qemu_plugin_id_t id G_GNUC_UNUSED, unsigned int index)
 		cpu->x[i] = find_register(all, name);
 	}
 	cpu->pc = find_register(all, "pc");
+	cpu->pstate = find_register(all, "cpsr");
 	cpu->sp = find_register(all, "sp");
 	cpu->sp_el0 = find_register(all, "SP_EL0");
 	cpu->elr = find_register(all, vhe ? "ELR_EL2" : "ELR_EL1");

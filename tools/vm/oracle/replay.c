@@ -34,7 +34,7 @@ struct thread {
 	GArray *branches, *exceptions;
 	GPtrArray *stacks;
 	struct stack *stack;
-	int64_t now, switched_in, unwound, fresh_trace;
+	int64_t now, switched_in, unwound, diverted, fresh_trace;
 };
 
 struct replay {
@@ -264,6 +264,7 @@ static void divert(struct thread *thread, const struct event *entry,
 			     });
 	}
 	thread->stack->sp = eret->sp;
+	thread->diverted = thread->now;
 }
 
 /* Restarting a system call, or stepping over an emulated MRS, is no branch. */
@@ -313,6 +314,7 @@ static const struct truth *sample(struct replay *replay, struct thread *thread)
 	truth->frames = (void *)thread->stack->frames->data;
 	truth->switched_in = thread->switched_in;
 	truth->unwound = thread->unwound;
+	truth->diverted = thread->diverted;
 	truth->fresh_trace = thread->fresh_trace;
 	truth->just_paused = replay->just_paused[truth->cpu];
 	replay->just_paused[truth->cpu] = false;
