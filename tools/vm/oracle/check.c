@@ -190,7 +190,7 @@ static bool find_start(struct windows *windows, const struct truth *truth,
 		found = atoms != WINDOW_NO_SYNC;
 		*start = truth->now - atoms;
 	}
-	*start = MAX(*start, truth->switched_in);
+	*start = MAX(*start, MAX(truth->switched_in, truth->handled));
 	/* With no context IDs, a signal looks like a switch of task. */
 	if (args.namespace)
 		*start = MAX(*start, truth->diverted);

@@ -27,6 +27,7 @@ struct stack {
 struct exception {
 	struct event event;
 	struct truth before; /* without its pointers */
+	bool sampled;
 };
 
 struct thread {
@@ -34,7 +35,7 @@ struct thread {
 	GArray *branches, *exceptions;
 	GPtrArray *stacks;
 	struct stack *stack;
-	int64_t now, switched_in, unwound, diverted, fresh_trace;
+	int64_t now, switched_in, unwound, diverted, handled, fresh_trace;
 };
 
 struct replay {
@@ -296,6 +297,8 @@ static void return_from_exception(struct replay *replay, struct thread *thread,
 		pop(thread);
 	if (diverted && !is_kernel(event->to))
 		divert(thread, &exception->event, event);
+	if (exception && exception->sampled && replay->kernel)
+		thread->handled = thread->now;
 	if (exception)
 		thread->exceptions->len--;
 }
@@ -314,6 +317,9 @@ static const struct truth *sample(struct replay *replay, struct thread *thread)
 	truth->frames = (void *)thread->stack->frames->data;
 	truth->switched_in = thread->switched_in;
 	truth->unwound = thread->unwound;
+	truth->handled = thread->handled;
+	if (exception)
+		exception->sampled = true;
 	truth->diverted = thread->diverted;
 	truth->fresh_trace = thread->fresh_trace;
 	truth->just_paused = replay->just_paused[truth->cpu];

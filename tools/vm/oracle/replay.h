@@ -45,6 +45,7 @@ struct truth {
 	int64_t switched_in; /* or began its program */
 	int64_t unwound; /* it last left frames behind, or changed stacks */
 	int64_t diverted; /* the kernel last sent it elsewhere */
+	int64_t handled; /* the last sample's handler returned */
 	int64_t fresh_trace; /* the later of trace on and the last sample */
 	bool traced; /* the trace unit was on */
 	bool just_paused; /* it was turned off for this sample */
