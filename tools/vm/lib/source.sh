@@ -48,6 +48,8 @@ list_foreign_tree()
 	# shellcheck disable=SC2185
 	if [ -e .git ]; then
 		git ls-files -z --cached --others --exclude-standard
+		# QEMU's git ignores the subprojects that its build needs.
+		[ ! -d subprojects ] || printf 'subprojects\0'
 	else
 		find . -mindepth 1 -maxdepth 1 -printf '%P\0'
 	fi | grep -zvE '^(build(-[^/]*)?|\.kunit)(/|$)' |
