@@ -19,13 +19,10 @@ our_perf()
 
 record()
 {
-	{
-		echo '#!/usr/bin/lua5.4'
-		cat "$top/tools/vm/demo.lua"
-	} >workload
-	chmod +x workload
-	"$top/tools/vm/run" -p bash -f "$guest:/usr" -f workload -o out \
-		--symfs root -- "$top/tools/perf/tests/record-all"
+	local tests=$top/tools/perf/tests
+
+	"$top/tools/vm/run" -p bash -f "$guest:/usr" -f "$tests/workload" \
+		-o out --symfs root -- "$tests/record-all"
 }
 
 perf_test()

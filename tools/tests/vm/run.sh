@@ -65,13 +65,15 @@ host_program()
 
 kernel_warning()
 {
-	local status=0
+	local status=0 warn=(sh -c 'echo "WARNING: planted" >/dev/kmsg')
 
-	"$run" --console log -- sh -c 'echo "WARNING: planted" >/dev/kmsg' \
-		2>stderr || status=$?
+	"$run" --console log -- "${warn[@]}" 2>stderr || status=$?
 	same 125 $status
 	grep 'WARNING: planted' stderr
 	grep 'Pseudo-NMIs enabled' log
+	# The log has the guest's time, to the microsecond.
+	"$run" --console again --allow-warnings -- "${warn[@]}"
+	diff log again
 }
 
 no_answer()
@@ -110,6 +112,6 @@ bad_usage()
 
 check 'input, output, files and the exit status come through' streams_and_files
 check 'a dynamic program runs on a machine of its choosing' host_program
-check 'a kernel warning fails the run' kernel_warning
+check 'a kernel warning fails the run, and runs repeat' kernel_warning
 check 'a guest that stops or hangs fails the run' no_answer
 check 'bad usage is named' bad_usage
