@@ -7,7 +7,7 @@
 #define AT_1000 "\x82\x00\x08\x00\x00\x30"
 
 struct client {
-	uint8_t code[16]; /* at 0x1000, with no id */
+	uint8_t code[16384]; /* at 0x1000, with no id; OpenCSD reads ahead */
 	bool whole_space; /* offer it as part of a huge stretch */
 	element_vec got;
 	size_t got_when_asked;

@@ -175,3 +175,12 @@ void expect_same_elements(const element_vec *want, const element_vec *got,
 	test_failed("%s, seed %" PRIu64 ": element %zu is not as on the left\n",
 		    what, seed, at);
 }
+
+/* For LeakSanitizer: OpenCSD 1.3.3 has these two leaks of its own. */
+__attribute__((visibility("default"))) const char *
+__lsan_default_suppressions(void);
+
+const char *__lsan_default_suppressions(void)
+{
+	return "leak:ocsd_dt_set_gen_elem_outfn\nleak:EtmV4P0Stack::createAddrElem\n";
+}

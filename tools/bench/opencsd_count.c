@@ -75,11 +75,13 @@ int main(int argc, char **argv)
 
 	if (argc < 2)
 		errx(2, "no trace is named");
-	if (!tree || ocsd_dt_set_gen_elem_outfn(tree, count, NULL))
+	if (!tree)
 		errx(1, "OpenCSD cannot start");
 	for (int i = 2; i < argc; i++)
 		if (add(tree, argv[i]))
 			errx(1, "OpenCSD refuses %s", argv[i]);
+	if (ocsd_dt_set_gen_elem_outfn(tree, count, NULL))
+		errx(1, "OpenCSD refuses the callback");
 
 	trace = map(argv[1], &size);
 	for (uint32_t at = 0; at < size; at += used)
