@@ -128,6 +128,23 @@ static void record_size_does_not_wrap(void)
 	expect(full && squeezed, "no stack dump filled the record");
 }
 
+/* One page fault overflows both events. */
+static void each_sampler_has_its_own_size(void)
+{
+	struct event other = { .source = PROBE, .aux_size = 512 };
+	struct sample first, second;
+	struct session s = {};
+
+	open_with_probe(&s, 4 * KIB);
+	session_add(&s, &other);
+	first = sample_after(&s, KIB);
+	second = session_take(&s);
+	expect(first.event != second.event, "one event got both samples");
+	expect(first.size + second.size == 4 * KIB + 512,
+	       "the payloads have %zu and %zu bytes", first.size, second.size);
+	session_close(&s);
+}
+
 static void short_history_follows_zeros(void)
 {
 	size_t trailing = trailing_bytes(), before;
@@ -305,6 +322,7 @@ static void no_history_gives_zeros(void)
 const struct test payload_tests[] = {
 	TEST(size_is_rounded_and_clamped, "AUXS-01 AUXS-02"),
 	TEST(record_size_does_not_wrap, "AUXS-01"),
+	TEST(each_sampler_has_its_own_size, "AUXS-01"),
 	TEST(short_history_follows_zeros, "AUXS-02 AUXS-03"),
 	TEST(long_history_gives_the_newest, "AUXS-03"),
 	TEST(window_at_the_wrap, "AUXS-03"),
