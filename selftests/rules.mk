@@ -29,10 +29,15 @@ SUITES += selftests
 selftests: $(SELFTEST_PROGRAMS) vm-build
 	$(RUN_TESTS) $(call selftest_parts,$(SELFTEST_PARTS))
 
-SLOW_SUITES += selftests-kasan selftests-64k selftests-stock soak
-selftests-kasan selftests-64k: selftests-%: $(SELFTEST_PROGRAMS)
-	$(Q)tools/vm/build kernel $* >/dev/null
-	$(RUN_TESTS) $(call selftest_parts,reference plain errata,-k $*)
+SLOW_SUITES += selftests-kasan-64k selftests-stock soak
+
+# One kernel has both, since building it takes far longer than the tests.
+KASAN_64K = tools/vm/build kernel kasan --config tools/vm/config/64k.config
+
+selftests-kasan-64k: $(SELFTEST_PROGRAMS)
+	$(Q)$(KASAN_64K) >/dev/null
+	$(RUN_TESTS) $(call selftest_parts,reference plain errata, \
+		--kernel-build $$($(KASAN_64K)))
 
 selftests-stock: $(SELFTEST_PROGRAMS)
 	$(Q)tools/vm/build kernel stock >/dev/null
