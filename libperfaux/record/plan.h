@@ -11,8 +11,7 @@
 
 struct event_kind {
 	const char *name;
-	uint32_t type;
-	uint64_t config;
+	uint32_t type, config;
 	uint32_t most_per_cycle; /* 0 if it counts nanoseconds */
 };
 

@@ -67,9 +67,9 @@ static void put(int cpu, const void *bytes, size_t size)
 
 	assert_true(fake->page.data_head + size - fake->page.data_tail <=
 		    DATA_SIZE);
-	for (size_t i = 0; i < size; i++)
-		((uint8_t *)fake->data)[fake->page.data_head++ % DATA_SIZE] =
-			((const uint8_t *)bytes)[i];
+	for (size_t i = 0; i < size; i += 8, fake->page.data_head += 8)
+		memcpy(&fake->data[fake->page.data_head % DATA_SIZE / 8],
+		       (const char *)bytes + i, 8);
 }
 
 static void put_sample(int cpu, uint64_t time, uint64_t id, uint32_t tid)

@@ -13,3 +13,7 @@ decode-arm64: arm64
 	+$(call cross_make,$(ARM64_TESTS))
 	$(Q)export QEMU_LD_PREFIX=$$(tools/vm/build sysroot) && \
 		tools/scripts/run-tests $@ $(ARM64_TESTS:%='qemu-aarch64 %')
+
+SLOW_SUITES += record-cycles
+record-cycles: arm64 vm-build
+	$(RUN_TESTS) 'tools/tests/vm/record_library.sh --cycles'

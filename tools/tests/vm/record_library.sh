@@ -1,0 +1,52 @@
+#!/bin/bash
+# SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
+# Runs record/client.c on both kernels. With --cycles, only its leak test, at length.
+
+# shellcheck source=record/common.sh
+. "$(dirname "$0")/record/common.sh"
+
+# boot MODE CYCLES PATTERN OPTION...
+boot()
+{
+	local mode=$1 cycles=$2 pattern=$3 status=0
+
+	shift 3
+	# shellcheck disable=SC2016
+	# Both glibc and the kernel count what their caches hold as in use.
+	"$top/tools/vm/run" "$@" -t $((600 + cycles)) -e CMOCKA_MESSAGE_OUTPUT=TAP \
+		-e GLIBC_TUNABLES=glibc.malloc.tcache_count=0 \
+		--append sysctl.vm.percpu_pagelist_high_fraction=100000 \
+		-f "$arm64/libperfaux.so.0:/usr/lib/" \
+		-f client -o "$mode" -- sh -c 'client "$@" 2>stderr' sh \
+		"$mode" "$cycles" "$pattern" >"$mode.tap" || status=$?
+	cat "$mode/stderr"
+	# Failed tests are counted below, and the library prints nothing.
+	[[ $status -lt 124 && ! -s $mode/stderr ]]
+	same "1..$(grep -cE '^(not )?ok [0-9]' "$mode.tap")" "$(head -1 "$mode.tap")"
+}
+
+relay()
+{
+	local line
+
+	while IFS= read -r line; do
+		case $line in
+		'ok '[0-9]*) check "$1: ${line#* - }" true ;;
+		'not ok '[0-9]*) check "$1: ${line#* - }" false ;;
+		1..* | '# ok - '* | '# not ok - '*) ;;
+		*) echo "# ${line#\# }" ;;
+		esac
+	done <"$1.tap"
+}
+
+check 'the client builds' compile client "$arm64/libperfaux.so" -lcmocka \
+	-Wl,--allow-shlib-undefined
+if [ "${1:-}" = --cycles ]; then
+	check 'it runs' boot aux-sample 10000 'cycles_*' --smp 1
+	relay aux-sample
+	exit
+fi
+check 'it runs with AUX sampling' boot aux-sample 200 '*'
+relay aux-sample
+check 'it runs on a stock kernel' boot pause-resume 20 '*' -k stock --default-sysctls
+relay pause-resume
