@@ -179,18 +179,20 @@ static int on_sighting(struct tasks *tasks, const struct record *record)
 	}
 	if (record->cpu != PERFAUX_NONE)
 		thread->cpu = record->cpu;
+	if (record->type != PERF_RECORD_SAMPLE &&
+	    record->header->misc & PERF_RECORD_MISC_SWITCH_OUT)
+		thread->switched_at = record->time;
 	return 0;
 }
 
-bool thread_came_back(const struct thread *thread, uint64_t since)
+uint64_t thread_left_at(const struct thread *thread)
 {
-	for (int i = 0; i < NR_STAYS; i++) {
-		if (thread->stays[i].until <= since)
-			return false;
-		if (thread->stays[i].cpu == thread->cpu)
-			return true;
-	}
-	return true;
+	int i = 0;
+
+	/* The oldest stay stands for those that have been forgotten. */
+	while (i < NR_STAYS - 1 && thread->stays[i].cpu != thread->cpu)
+		i++;
+	return thread->stays[i].until;
 }
 
 int tasks_update(struct tasks *tasks, const struct record *record)

@@ -20,6 +20,7 @@ struct thread {
 	char comm[COMM_SIZE];
 	bool named, exited;
 	uint32_t cpu; /* where it was last seen */
+	uint64_t switched_at; /* when it was last switched out */
 	/* The CPUs before that, newest first, and when it was seen elsewhere. */
 	struct stay {
 		uint32_t cpu;
@@ -45,7 +46,7 @@ const struct thread *tasks_thread(const struct tasks *tasks, uint32_t tid);
 struct space *tasks_space(const struct tasks *tasks, uint32_t pid);
 void tasks_free(struct tasks *tasks);
 
-/* Whether it may have left its present CPU after @since, and come back. */
-bool thread_came_back(const struct thread *thread, uint64_t since);
+/* When it was first seen elsewhere after its last stay on this CPU; else 0. */
+uint64_t thread_left_at(const struct thread *thread);
 
 #endif

@@ -144,6 +144,13 @@ static int parse_release(struct env *env, struct cursor *c)
 	return 0;
 }
 
+static int parse_cpu_counts(struct env *env, struct cursor *c)
+{
+	take_u32(c); /* those that are present */
+	env->nr_cpus = take_u32(c);
+	return 0;
+}
+
 static const struct {
 	uint32_t id;
 	const char *what;
@@ -152,6 +159,7 @@ static const struct {
 	{ FEATURE_BUILD_ID, "build IDs", parse_build_ids },
 	{ FEATURE_HOSTNAME, "host's name", parse_host },
 	{ FEATURE_OSRELEASE, "kernel's release", parse_release },
+	{ FEATURE_NRCPUS, "number of CPUs", parse_cpu_counts },
 	{ FEATURE_EVENT_DESC, "event names", parse_event_names },
 	{ FEATURE_SIMPLEPERF_META, "event names", parse_simpleperf_names },
 };

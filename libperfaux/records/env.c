@@ -191,6 +191,23 @@ static int apply_update(struct env *env, struct cursor *c)
 	return env_name_event(env, event, (const char *)c->at, cursor_left(c));
 }
 
+static void apply_id_index(struct env *env, struct cursor *c)
+{
+	struct perf_id_index_entry entry;
+
+	for (uint64_t left = take_u64(c); left; left--) {
+		const void *bytes = take(c, 1, sizeof(entry));
+		struct event *event;
+
+		if (!bytes)
+			return;
+		memcpy(&entry, bytes, sizeof(entry));
+		event = table_get(&env->events_by_id, entry.id);
+		if (event && (uint32_t)entry.tid == PERFAUX_NONE)
+			event->cpu_wide = true;
+	}
+}
+
 int env_read_build_id(struct env *env, const void *record, size_t size)
 {
 	struct cursor c = cursor_over(record, size);
@@ -276,6 +293,9 @@ int env_apply(struct env *env, const struct record *record,
 			return fail(err, ret,
 				    "a build ID's record is cut short");
 		return ret ? fail_nomem(err) : 0;
+	case PERF_RECORD_ID_INDEX:
+		apply_id_index(env, &c);
+		return 0;
 	case PERF_RECORD_TIME_CONV:
 		apply_time_conv(env, &c);
 		return 0;

@@ -16,6 +16,7 @@ struct event {
 	char *name; /* never NULL; lasts as long as the env */
 	VEC(uint64_t) ids;
 	uint32_t index; /* in env.events */
+	bool cpu_wide; /* an index of IDs has said that it follows no task */
 };
 
 enum trace_kind {
@@ -55,6 +56,7 @@ struct env {
 	const char *trace_name; /* such as "Intel PT" */
 	uint32_t trace_pmu; /* the attr.type of the event that traces */
 	VEC(struct cpu_unit) units;
+	uint32_t nr_cpus; /* online, traced or not; 0 if unknown */
 	struct time_conv time_conv;
 	VEC(struct named_build_id) build_ids;
 	struct table build_ids_by_path;

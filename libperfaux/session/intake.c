@@ -4,39 +4,15 @@
 #include <string.h>
 #include "session/session.h"
 
-/* What has happened on one CPU, or in one thread if samples name no CPU. */
-struct cpu_state {
-	uint64_t time, ip; /* of the last sample that had trace */
-	bool resumed, paused; /* as far as recorded samples show */
-	uint64_t losses_seen;
-};
-
-static void survey_events(struct perfaux *pa)
-{
-	const struct env *env = &pa->source->env;
-
-	for (; pa->nr_events < env->events.len; pa->nr_events++) {
-		const struct perf_attr *attr =
-			&env->events.at[pa->nr_events]->attr;
-
-		pa->has_aux_samples |= !!(attr->sample_type & PERF_SAMPLE_AUX);
-		pa->has_time |= !!(attr->sample_type & PERF_SAMPLE_TIME);
-		pa->has_pauses |= attr->aux_pause;
-		/* A recorder may follow forks with a dummy, and trace none. */
-		pa->inherits |= attr->inherit &&
-				attr->type != PERF_TYPE_SOFTWARE;
-	}
-}
-
 enum perfaux_mode session_mode(struct perfaux *pa)
 {
-	survey_events(pa);
+	scope_survey(&pa->scope);
 	if (pa->source->env.trace != TRACE_CORESIGHT)
 		return PERFAUX_MODE_NONE;
-	if (pa->has_aux_samples)
+	if (pa->scope.has_aux_samples)
 		return PERFAUX_MODE_AUX_SAMPLE;
-	return pa->has_pauses ? PERFAUX_MODE_PAUSE_RESUME :
-				PERFAUX_MODE_CONTINUOUS;
+	return pa->scope.has_pauses ? PERFAUX_MODE_PAUSE_RESUME :
+				      PERFAUX_MODE_CONTINUOUS;
 }
 
 static void want_history(const struct perfaux *pa, struct job *job)
@@ -180,58 +156,6 @@ static int keep_recorded(struct job *job, const struct record_sample *sample)
 	return 0;
 }
 
-static struct cpu_state *cpu_state(struct perfaux *pa,
-				   const struct record *record)
-{
-	uint64_t key = record->cpu == PERFAUX_NONE ? 1ULL << 32 | record->tid :
-						     record->cpu;
-	struct cpu_state *state = table_get(&pa->cpus, key);
-
-	if (state)
-		return state;
-	state = calloc(1, sizeof(*state));
-	if (!state || table_put(&pa->cpus, key, state)) {
-		free(state);
-		return NULL;
-	}
-	return state;
-}
-
-/* Relates the sample to those before it. Sets *@stale if the trace was off. */
-static int place(struct perfaux *pa, struct anchor *anchor,
-		 const struct record *record, bool *stale)
-{
-	const struct thread *thread = tasks_thread(&pa->tasks, record->tid);
-	const struct perf_attr *attr = &record->event->attr;
-	struct cpu_state *state = cpu_state(pa, record);
-
-	if (!state)
-		return -ENOMEM;
-	anchor->previous_time = state->time;
-	anchor->previous_ip = state->ip;
-	anchor->shared = pa->inherits || pa->tasks.cpu_wide;
-	/* Sched-in restarts a task's trace, unless a sibling hands its event over. */
-	anchor->came_back = thread && thread_came_back(thread, state->time) &&
-			    (pa->tasks.cpu_wide ||
-			     (pa->inherits && pa->tasks.threads.len > 1));
-	anchor->pauses = attr->aux_pause;
-	anchor->after_resume = state->resumed;
-	anchor->after_loss = state->losses_seen != pa->losses_seen;
-	*stale = state->paused && !attr->aux_pause;
-
-	if (pa->streams || record->sample.aux_size) {
-		state->time = record->time;
-		state->ip = record->sample.ip;
-	}
-	if (attr->aux_pause)
-		state->losses_seen = pa->losses_seen;
-	if (attr->aux_pause || attr->aux_resume) {
-		state->resumed = attr->aux_resume;
-		state->paused = attr->aux_pause;
-	}
-	return 0;
-}
-
 static const void *keep_copy(struct job *job, const void *bytes, size_t size)
 {
 	if (!vec_reserve(&job->copy, size / 8 + 1))
@@ -323,7 +247,7 @@ static int seek_history(struct perfaux *pa, struct job *job,
 	bool stale = false;
 
 	if (env->trace == TRACE_CORESIGHT && record->event &&
-	    place(pa, &job->anchor, record, &stale))
+	    scope_place(&pa->scope, &job->anchor, record, &stale))
 		return fail_nomem(err);
 	if (!job->max_callchain && !job->max_branches) {
 		none.status = PERFAUX_NOT_DECODED;
@@ -335,7 +259,7 @@ static int seek_history(struct perfaux *pa, struct job *job,
 			return take_payload(pa, job, record, err);
 		none.detail = "it was paused";
 	} else if (pa->streams && !pa->elements &&
-		   (job->anchor.pauses || !pa->has_pauses)) {
+		   (job->anchor.pauses || !pa->scope.has_pauses)) {
 		job->state = JOB_WAITING;
 		if (env->live)
 			job->arrived = session_now();
@@ -364,7 +288,7 @@ static int on_sample(struct perfaux *pa, struct job *job,
 	sample->event = record->event ? record->event->name : "";
 	sample->sample_type = record->event ? record->event->attr.sample_type :
 					      0;
-	sample->time = pa->has_time ? record->time : 0;
+	sample->time = pa->scope.has_time ? record->time : 0;
 	sample->period = record->sample.period;
 	if ((record->header->misc & PERF_RECORD_MISC_CPUMODE_MASK) ==
 	    PERF_RECORD_MISC_KERNEL)
@@ -412,10 +336,9 @@ int session_intake(struct perfaux *pa, struct record *record,
 	struct job *job;
 	int ret = 0;
 
-	if (!pa->has_time)
+	if (!pa->scope.has_time)
 		record->time = ++pa->sequence;
-	pa->losses_seen += record->type == PERF_RECORD_LOST ||
-			   record->type == PERF_RECORD_LOST_SAMPLES;
+	scope_update(&pa->scope, record);
 	if (!pa->streams && decodes(pa) &&
 	    (mode == PERFAUX_MODE_PAUSE_RESUME ||
 	     mode == PERFAUX_MODE_CONTINUOUS))

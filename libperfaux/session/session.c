@@ -82,6 +82,8 @@ static struct perfaux *session_start(struct perfaux *pa, int opened,
 	} else {
 		pa->images = image_store_new(&pa->source->env, &pa->opts);
 		pa->tasks.images = pa->images;
+		pa->scope.env = &pa->source->env;
+		pa->scope.tasks = &pa->tasks;
 		if (pa->images)
 			return pa;
 		(void)fail_nomem(err);
@@ -143,9 +145,7 @@ int perfaux_close(struct perfaux *pa, struct perfaux_error *err)
 	worker_free(&pa->worker);
 	for (int i = 0; i < NR_LANES; i++)
 		vec_free(&pa->carried[i].frames);
-	table_for_each(slot, &pa->cpus)
-		free(slot->value);
-	table_free(&pa->cpus);
+	scope_free(&pa->scope);
 	tasks_free(&pa->tasks);
 	losses_free(&pa->losses);
 	if (pa->images)

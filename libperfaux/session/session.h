@@ -10,6 +10,7 @@
 #include "session/account.h"
 #include "session/pool.h"
 #include "window/lane.h"
+#include "window/scope.h"
 #include "window/stream.h"
 
 struct perfaux {
@@ -25,12 +26,8 @@ struct perfaux {
 
 	struct image_store *images;
 	struct tasks tasks;
-	struct table cpus; /* of struct cpu_state */
+	struct scope scope;
 	uint64_t sequence; /* stands in for time in a recording without it */
-	uint64_t losses_seen;
-	/* What the first .nr_events events say of the recording. */
-	size_t nr_events;
-	bool has_aux_samples, has_pauses, has_time, inherits;
 
 	struct worker worker;
 	struct pool *pool;

@@ -126,7 +126,26 @@ static const struct tale tales[] = {
 	  0x304, "304 210", "20c>300", .anchor.shared = true },
 	{ "a thread that ran elsewhere meanwhile has stale history",
 	  "tid=7 100-110:call 200-208 svc@208 on 208-210:call 300-304 irq@304",
-	  0x304, "304 210", "20c>300", .anchor.came_back = true },
+	  0x304, "304 210", "20c>300", .anchor.left_at = 1 },
+	{ "a sample with no TID does not own every context",
+	  "100-110:call 200-208 svc@208 on 208-210:call 300-304 irq@304", 0x304,
+	  "304 210", "20c>300",
+	  .anchor = { .shared = true, .tid = PERFAUX_NONE } },
+	{ "a sample in an untraced kernel sits on the thread's last run",
+	  "tid=7 100-110:call 200-208 svc@208", KERNEL(0x500), "208 110",
+	  "10c>200", .anchor.shared = true },
+	{ "unless another task may have made that run",
+	  "100-110:call 200-208 svc@208", KERNEL(0x500),
+	  .anchor.shared = true },
+	{ "or the thread may have run elsewhere since",
+	  "tid=7 100-110:call 200-208 svc@208", KERNEL(0x500),
+	  .anchor.left_at = 1 },
+	{ "what ran before a pause does not lead to what follows the resume",
+	  "sync on tid=7 100-110:call 200-208 irq@208 sync t=5 on tid=7 208-210:call 300-304 irq@304",
+	  0x304, "304 210", "20c>300", .anchor.may_restart = true },
+	{ "a periodic sync is no resume",
+	  "sync on tid=7 100-110:call sync 200-208 svc@208 on 208-210 irq@210",
+	  0x210, "210 110", "10c>200", .anchor.may_restart = true },
 };
 
 static void expect_chain(const struct callchain *chain, const char *expected)
@@ -174,7 +193,8 @@ static void test_tale(void **state)
 				     TID;
 	bool own;
 
-	anchor.tid = TID;
+	anchor.tid = anchor.tid ?: TID;
+	anchor.ip = tale->ip;
 	own = window_pin(&window, tale->ip) &&
 	      window_trim(&window, &anchor, STORY_CONFIG, first_tid);
 	assert_int_equal(own, tale->chain != NULL);

@@ -20,6 +20,7 @@ struct tale {
 	/*
 	 * In order: FIRST-LAST address of each sample's window, or its status;
 	 * the same in brackets for trace that no sample got; then any that wait.
+	 * A + marks a window that may build on the callers of the one before.
 	 */
 	const char *expected;
 	bool timeless, truncated;
@@ -46,7 +47,24 @@ static const struct tale tales[] = {
 	{ "each sample gets what came since the one before",
 	  "sync on tid=7 t=10 100-108 irq@108 t=20 on t=30 108-110:jump 200-208 irq@208 t=40",
 	  { AT(25, 0x108), AT(45, 0x208) },
+	  "100-108 +108-208" },
+	{ "a thread that may have run elsewhere carries no callers on",
+	  "sync on tid=7 t=10 100-108 irq@108 t=20 on t=30 108-110:jump 200-208 irq@208 t=40",
+	  { AT(25, 0x108), { .time = 45, .ip = 0x208, .left_at = 27 } },
 	  "100-108 108-208" },
+	{ "nor does one that may be another",
+	  "sync on t=10 100-108 irq@108 t=20 on t=30 108-110:jump 200-208 irq@208 t=40",
+	  { AT(25, 0x108), { .time = 45, .ip = 0x208, .shared = true } },
+	  "100-108 108-208" },
+	{ "a sample that got no trace does not hide that the thread left",
+	  "sync on tid=7 t=10 100-108 svc@108 t=20 on t=50 108-110:jump 200-208 irq@208 t=60",
+	  { AT(40, 0x900),
+	    { .time = 65, .ip = 0x208, .previous_time = 40, .left_at = 30 } },
+	  "no-match [100-108] 108-208" },
+	{ "a run whose pause left no sample is not joined to the next",
+	  "sync on tid=7 t=10 100-108 irq@108 t=20 sync on tid=7 t=500 108-110 irq@110 t=510",
+	  { { .time = 515, .ip = 0x110, .pauses = true, .may_restart = true } },
+	  "[100-108] 108-110" },
 	{ "timestamps may come only on the way back",
 	  "sync on tid=7 t=10 100-108 irq@108 on 108-110:jump t=30 200-208:jump 300-304",
 	  { AT(25, 0x108) },
@@ -137,7 +155,7 @@ static int on_sample(struct lane *lane, struct anchor *anchor,
 {
 	(void)anchor;
 	if (window) {
-		say(lane, " ", "");
+		say(lane, " ", lane->follows ? "+" : "");
 		say_window(lane, window);
 	} else {
 		say(lane, " ",

@@ -166,16 +166,14 @@ static void test_exited_tasks_are_forgotten(void **state)
 static void test_coming_back_to_a_cpu(void **state)
 {
 	struct world *world = *state;
-	uint64_t first;
+	uint64_t away;
 
 	seen_on(world, 0);
-	first = world->time;
 	seen_on(world, 1);
-	assert_false(thread_came_back(tasks_thread(&world->tasks, 1), 0));
+	away = world->time;
+	assert_int_equal(thread_left_at(tasks_thread(&world->tasks, 1)), 0);
 	seen_on(world, 0);
-	assert_true(thread_came_back(tasks_thread(&world->tasks, 1), first));
-	assert_false(
-		thread_came_back(tasks_thread(&world->tasks, 1), world->time));
+	assert_int_equal(thread_left_at(tasks_thread(&world->tasks, 1)), away);
 }
 
 #define TEST(name) cmocka_unit_test_setup_teardown(name, setup, teardown)

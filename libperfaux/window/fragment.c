@@ -265,6 +265,7 @@ static void describe_lane(struct fragment_decoder *fd,
 	lane->clock = clock;
 	lane->published_by = fd->fragment->tid;
 	lane->published_at = fd->fragment->time;
+	lane->since = fd->fragment->since;
 	lane->shared_sink = fd->formatted;
 	lane->truncated = fd->fragment->flags & cut;
 	track->time = 0;

@@ -126,6 +126,10 @@ static int hand_over(struct lane *lane, size_t pin)
 	int ret;
 
 	window.pc = lane->elements.at[pin].value;
+	/* Not every sample before it has taken its part of the trace. */
+	anchor->previous_time = max_u64(lane->since, lane->time);
+	/* A shared sink goes on collecting while this CPU's event is stopped. */
+	anchor->may_restart |= lane->shared_sink;
 	own = window_trim(&window, anchor, lane->trcconfigr, lane->tid);
 	if (!surely_here(lane, anchor) && (!own || window.anonymous)) {
 		pass_over(lane);
@@ -141,6 +145,8 @@ static int hand_over(struct lane *lane, size_t pin)
 			return ret;
 		lane->follows = false;
 	}
+	lane->follows &= !window.detached;
+	lane->since = anchor->time;
 	take_until(lane, pin + 1);
 	ret = lane->ops->sample(lane, pop_waiting(lane), &window, NULL);
 	lane->follows = !anchor->pauses;

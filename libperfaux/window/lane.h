@@ -28,6 +28,7 @@ struct lane {
 	const struct time_conv *clock; /* NULL if timestamps tell us nothing */
 	uint32_t published_by; /* the TID in the AUX record */
 	uint64_t published_at;
+	uint64_t since; /* what no window has taken ran after this time */
 	bool shared_sink; /* so more of this CPU's trace may be published later */
 	bool truncated; /* trace stopped some time before it was published */
 	struct anchor *waiting; /* oldest first */

@@ -208,9 +208,11 @@ static struct certainty survey(const struct payload_decoder *pd, bool strangers)
 	return certain;
 }
 
-static bool all_zeros(const uint8_t *bytes, size_t size)
+bool payload_is_empty(const uint8_t *bytes, size_t size)
 {
-	return !size || (!*bytes && !memcmp(bytes, bytes + 1, size - 1));
+	/* The zeros come first, so the last byte usually tells. */
+	return !size ||
+	       (!bytes[size - 1] && !memcmp(bytes, bytes + 1, size - 1));
 }
 
 int payload_decode(struct payload_decoder *pd, const struct payload *payload,
@@ -227,7 +229,7 @@ int payload_decode(struct payload_decoder *pd, const struct payload *payload,
 	int ret;
 
 	*window = (struct window){ 0 };
-	if (all_zeros(payload->bytes, payload->size)) {
+	if (payload_is_empty(payload->bytes, payload->size)) {
 		window->limit.status = PERFAUX_NO_TRACE;
 		return 0;
 	}

@@ -22,6 +22,8 @@ struct payload {
 	const struct tasks *tasks;
 };
 
+bool payload_is_empty(const uint8_t *bytes, size_t size);
+
 /*
  * Decodes all of @payload into @window, neither pinned nor trimmed, which lasts
  * until the next call. If there is nothing to decode, .limit says why.

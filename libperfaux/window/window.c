@@ -93,6 +93,7 @@ static bool switches_kernel_stack(const struct perfaux_element *e)
 /* Keeps what follows the last point at which the CPU could have changed task. */
 static void keep_last_run(struct window *window, const char *why)
 {
+	window->detached = true;
 	for (size_t i = window->len; i--;) {
 		const struct perfaux_element *e = &window->at[i];
 
@@ -108,6 +109,32 @@ static void keep_last_run(struct window *window, const char *why)
 			return;
 		}
 	}
+}
+
+/*
+ * Keeps what follows the trace unit's last start, which is a sync and a TRACE_ON
+ * with no code between. What went before ends in an exception, so the pause would
+ * otherwise pass for an interrupt or a signal.
+ */
+static void keep_last_start(struct window *window)
+{
+	size_t start = window->len;
+	bool came_on = false;
+
+	while (start-- && !(came_on && window->at[start].kind == PERFAUX_SYNC))
+		came_on = is_gap(&window->at[start], PERFAUX_GAP_TRACE_ON) ||
+			  (came_on && !has_pc(&window->at[start]));
+	if (start == SIZE_MAX)
+		return;
+	for (size_t i = start; i-- && !window->limit.status;) {
+		if (has_pc(&window->at[i]))
+			window->limit = (struct reason){
+				.status = PERFAUX_NO_TRACE,
+				.detail = "it may have been off for a while"
+			};
+	}
+	window->detached = true;
+	drop_front(window, start);
 }
 
 /* The kernel sets the context ID a little before it leaves the old task. */
@@ -159,6 +186,7 @@ bool window_trim(struct window *window, const struct anchor *anchor,
 		 uint32_t trcconfigr, uint32_t first_tid)
 {
 	uint32_t tid = first_tid;
+	const char *doubt = NULL;
 	size_t own = SIZE_MAX;
 
 	for (size_t i = window->len; i--;) {
@@ -167,12 +195,13 @@ bool window_trim(struct window *window, const struct anchor *anchor,
 		while (i >= 4 && four_ranges(&window->at[i - 3]))
 			i -= 4;
 		id = element_tid(&window->at[i], trcconfigr);
-		if (id == anchor->tid) {
-			own = i;
-		} else if (id != PERFAUX_NONE) {
+		if (id == PERFAUX_NONE)
+			continue;
+		if (id != anchor->tid) {
 			tid = id;
 			break;
 		}
+		own = i;
 	}
 
 	if (own != SIZE_MAX) {
@@ -190,9 +219,19 @@ bool window_trim(struct window *window, const struct anchor *anchor,
 	}
 
 	if (window->anonymous && anchor->shared)
-		keep_last_run(window, "no context IDs tell the tasks apart");
-	else if (anchor->came_back)
-		keep_last_run(window, "the thread left this CPU and came back");
+		doubt = "no context IDs tell the tasks apart";
+	else if (anchor->left_at > anchor->previous_time)
+		doubt = "the thread may have run on another CPU meanwhile";
+	/* An untraced kernel may have switched tasks since even the last run. */
+	if (doubt && is_kernel(anchor->ip) && !is_kernel(window->pc)) {
+		window->limit = (struct reason){ .status = PERFAUX_OTHER_TASK,
+						 .detail = doubt };
+		return false;
+	}
+	if (doubt)
+		keep_last_run(window, doubt);
+	else if (anchor->may_restart)
+		keep_last_start(window);
 	skip_previous_handler(window, anchor);
 	return true;
 }

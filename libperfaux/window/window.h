@@ -25,8 +25,10 @@ struct anchor {
 	struct space *space, *kernel;
 	/* The sample before it on this CPU. Its window starts after that. */
 	uint64_t previous_time, previous_ip;
+	/* Its trace here from before this time may be followed by some elsewhere. */
+	uint64_t left_at;
 	bool shared; /* other tasks' trace goes to the same buffer */
-	bool came_back; /* it may have run elsewhere in mid-window */
+	bool may_restart; /* trace may have been off in mid-window while it ran */
 	bool pauses; /* it turned the trace off */
 	bool after_resume; /* and is the first to, since a recorded resume */
 	bool after_loss; /* the kernel lost records just before it */
@@ -39,6 +41,7 @@ struct window {
 	uint64_t pc; /* where execution stood at the end */
 	/* Nothing says whose trace comes before a jump made by the kernel. */
 	bool anonymous;
+	bool detached; /* it may not carry on from the trace before it */
 	struct reason limit; /* why it starts where it does, if that is a loss */
 };
 

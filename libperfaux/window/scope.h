@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause */
+/*
+ * What a recording watched, and so what may lie unseen between a sample and the
+ * trace before it: other tasks, a stay on another CPU, or a pause.
+ */
+#ifndef WINDOW_SCOPE_H
+#define WINDOW_SCOPE_H
+
+#include "image/tasks.h"
+#include "window/window.h"
+
+/* Zero it, then set .env and .tasks. */
+struct scope {
+	const struct env *env;
+	struct tasks *tasks;
+
+	/* What the first .nr_events events say. */
+	size_t nr_events;
+	bool has_aux_samples, has_pauses, has_time, inherits;
+	size_t cpus_with_switches; /* if it is CPU-wide */
+
+	struct table cpus; /* of struct cpu_state */
+	uint64_t nr_losses, lost_at; /* records that tell of lost ones */
+};
+
+/* Looks at any events that are new. */
+void scope_survey(struct scope *scope);
+
+/* Takes any record. */
+void scope_update(struct scope *scope, const struct record *record);
+
+/*
+ * Relates a sample, which must have an event, to those before it. Sets *@stale if
+ * the trace was paused at the time. Returns 0 or -ENOMEM.
+ */
+int scope_place(struct scope *scope, struct anchor *anchor,
+		const struct record *record, bool *stale);
+
+void scope_free(struct scope *scope);
+
+#endif
