@@ -23,8 +23,9 @@ is_right()
 			$(total samples "$totals") * 8))
 	[ "$1" != zero-ip ] || (($(total zero_ip "$totals") > 0))
 
-	# A window does not say when in it one library replaced another.
-	totals=$(judge_case "$1" --whole-window) || [ "$1" = dlopen ]
+	# A whole window must be right too. It may stop short where one library
+	# replaced another, or at what may be the last sample's handler.
+	totals=$(judge_case "$1" --whole-window) || [[ $1 == @(dlopen|kernel-*) ]]
 	same 0 "$(total wrong "$totals")"
 }
 

@@ -84,7 +84,7 @@ def main() -> None:
     program, log, trace, configr = sys.argv[1:]
     table = symbols(program)
     listing = list_trace(program, table["__ehdr_start"], trace, int(configr, 0))
-    if error := re.search(r".*(OCSD_ERR|I_BAD|I_RESERVED).*", listing):
+    if error := re.search(r"(OCSD_ERR|I_BAD|I_RESERVED).*", listing):
         sys.exit(error[0])
 
     decoded = [
@@ -92,7 +92,7 @@ def main() -> None:
         for start, end in re.findall(r"exec range=(\w+):\[(\w+)\]", listing)
         for address in range(int(start, 16), int(end, 16), 4)
     ]
-    stepped = re.findall(r"^Trace .*\[\w+/(\w+)/", Path(log).read_text(), re.M)
+    stepped = re.findall(r" \[\w+/(\w+)/", Path(log).read_text())
     ran = workload([int(address, 16) for address in stepped], table)
     decoded = decoded[decoded.index(table["workload"]) :]
     for i, (expected, got) in enumerate(zip(ran, decoded)):
