@@ -57,9 +57,11 @@ static int step_streams(struct perfaux *pa, enum streams_input input)
 	return pa->streams ? streams_step(pa->streams, input, &pa->failure) : 0;
 }
 
-static int give_up(struct perfaux *pa)
+static int give_up(struct perfaux *pa, const struct job *job)
 {
-	return streams_give_up(pa->streams) ? fail_nomem(&pa->failure) : 1;
+	if (streams_give_up(pa->streams, &job->anchor))
+		return fail_nomem(&pa->failure);
+	return 1;
 }
 
 static int collect(struct perfaux *pa, struct job *job)
@@ -90,10 +92,10 @@ static int make_progress(struct perfaux *pa)
 	     pa->queue.len >= (size_t)JOBS_PER_THREAD * pa->opts.threads))
 		return collect(pa, oldest);
 	if (state == JOB_WAITING &&
-	    (pa->queue.len >= MAX_QUEUED ||
+	    (pa->ended || pa->queue.len >= MAX_QUEUED ||
 	     (pa->idle &&
 	      session_now() > oldest->arrived + LIVE_PATIENCE_SECONDS)))
-		return give_up(pa);
+		return give_up(pa, oldest);
 	if (pa->ended || pa->idle)
 		return 0;
 	ret = read_record(pa);

@@ -25,7 +25,7 @@ struct track {
 
 struct fragment_decoder {
 	const struct streams_config *config;
-	struct anchor_list *waiting;
+	struct waiting *waiting;
 	struct logger log;
 	struct code_finder finder;
 	struct block_cache *cache;
@@ -43,7 +43,7 @@ struct fragment_decoder {
 
 struct fragment_decoder *
 fragment_decoder_new(const struct streams_config *config,
-		     struct anchor_list *waiting)
+		     struct waiting *waiting)
 {
 	struct fragment_decoder *fd = calloc(1, sizeof(*fd));
 
@@ -200,52 +200,6 @@ static int on_unclaimed(struct lane *lane, struct window *window, uint32_t tid)
 
 static const struct lane_ops lane_ops = { on_sample, on_unclaimed };
 
-static bool belongs(const struct anchor *anchor, const struct lane *lane,
-		    const struct fragment *fragment)
-{
-	if (fragment->buffer->cpu == PERFAUX_NONE)
-		return anchor->tid == fragment->buffer->tid;
-	return anchor->cpu == lane->cpu || anchor->cpu == PERFAUX_NONE;
-}
-
-/* Moves to @lane the samples that it may hold. */
-static void take_anchors(struct fragment_decoder *fd, struct lane *lane)
-{
-	uint64_t time = fd->fragment->time;
-	struct anchor **from = &fd->waiting->first, **to = &lane->waiting;
-
-	time += min_u64(FRAGMENT_SLACK_NS, ~time);
-	while (*from && (*from)->time <= time) {
-		if (belongs(*from, lane, fd->fragment)) {
-			*to = *from;
-			to = &(*to)->next;
-			*from = *to;
-		} else {
-			from = &(*from)->next;
-		}
-	}
-	*to = NULL;
-	if (!*from)
-		fd->waiting->tail = from;
-}
-
-static void return_anchors(struct fragment_decoder *fd, struct lane *lane)
-{
-	struct anchor **at = &fd->waiting->first;
-
-	while (lane->waiting) {
-		struct anchor *anchor = lane->waiting;
-
-		while (*at && (*at)->time <= anchor->time)
-			at = &(*at)->next;
-		lane->waiting = anchor->next;
-		anchor->next = *at;
-		*at = anchor;
-		if (!anchor->next)
-			fd->waiting->tail = &anchor->next;
-	}
-}
-
 static void describe_lane(struct fragment_decoder *fd,
 			  const struct cpu_unit *unit)
 {
@@ -271,11 +225,20 @@ static void describe_lane(struct fragment_decoder *fd,
 	track->time = 0;
 }
 
-static void activate(struct fragment_decoder *fd, struct track *track)
+/* Starts a lane, with the samples that it may hold. */
+static int activate(struct fragment_decoder *fd, struct track *track)
 {
+	const struct buffer *buffer = fd->fragment->buffer;
+	bool per_thread = buffer->cpu == PERFAUX_NONE;
+	uint64_t time = fd->fragment->time;
+	struct lane *lane = &track->lane;
+
 	track->active = true;
-	lane_start(&track->lane);
-	take_anchors(fd, &track->lane);
+	lane_start(lane);
+	return waiting_take(fd->waiting, per_thread,
+			    per_thread ? buffer->tid : lane->cpu,
+			    time + min_u64(FRAGMENT_SLACK_NS, ~time),
+			    &lane->waiting);
 }
 
 /*
@@ -372,9 +335,8 @@ static int deal(struct fragment_decoder *fd, bool last)
 
 		if (!track->lane.ops)
 			continue;
-		if (!track->active)
-			activate(fd, track);
-		if (!vec_push(&track->lane.elements, fd->elements.at[i]))
+		if ((!track->active && activate(fd, track)) ||
+		    !vec_push(&track->lane.elements, fd->elements.at[i]))
 			ret = -ENOMEM;
 	}
 	fd->elements.len = fd->dated = 0;
@@ -387,7 +349,7 @@ static int deal(struct fragment_decoder *fd, bool last)
 		ret = last ? lane_finish(&track->lane) :
 			     lane_advance(&track->lane);
 		if (!ret && last) {
-			return_anchors(fd, &track->lane);
+			waiting_return(fd->waiting, track->lane.waiting);
 			track->active = false;
 		}
 	}

@@ -5,6 +5,7 @@
 
 #include "window/buffer.h"
 #include "window/stream.h"
+#include "window/waiting.h"
 
 /* How long after a fragment is published a sample in it may still be timed. */
 #define FRAGMENT_SLACK_NS 1000000
@@ -18,16 +19,11 @@ struct fragment {
 	bool shared; /* among tasks */
 };
 
-/* Samples that wait for trace, oldest first. */
-struct anchor_list {
-	struct anchor *first, **tail;
-};
-
 struct fragment_decoder;
 
 struct fragment_decoder *
 fragment_decoder_new(const struct streams_config *config,
-		     struct anchor_list *waiting);
+		     struct waiting *waiting);
 void fragment_decoder_free(struct fragment_decoder *fd);
 
 /*

@@ -14,7 +14,7 @@ struct streams {
 	struct logger log;
 	struct fragment_decoder *decoder;
 	struct table buffers;
-	struct anchor_list waiting;
+	struct waiting waiting;
 	VEC(struct fragment) queue;
 	size_t queue_head;
 	struct fragment current;
@@ -22,6 +22,7 @@ struct streams {
 	uint64_t now; /* the latest time in any record */
 	uint64_t format; /* the flag in the latest AUX record */
 	bool format_known, per_thread;
+	bool overfull; /* a buffer may have more than MAX_UNCLAIMED */
 	uint64_t missing_bytes, truncations, partial;
 };
 
@@ -33,7 +34,6 @@ struct streams *streams_new(const struct streams_config *config)
 		return NULL;
 	streams->config = *config;
 	streams->log = (struct logger){ config->opts->log, config->opts->arg };
-	streams->waiting.tail = &streams->waiting.first;
 	streams->decoder =
 		fragment_decoder_new(&streams->config, &streams->waiting);
 	if (!streams->decoder) {
@@ -56,6 +56,7 @@ void streams_free(struct streams *streams)
 	}
 	table_free(&streams->buffers);
 	vec_free(&streams->queue);
+	waiting_free(&streams->waiting);
 	fragment_decoder_free(streams->decoder);
 	free(streams);
 }
@@ -94,6 +95,7 @@ static int on_trace(struct streams *streams, const struct record *record,
 			err, -EFBIG,
 			"one buffer has over %llu MiB of trace that no AUX record has published",
 			MAX_HELD >> 20);
+	streams->overfull |= buffer->held + record->trace.size >= MAX_UNCLAIMED;
 	return buffer_add(buffer, &record->trace) ? fail_nomem(err) : 0;
 }
 
@@ -148,22 +150,17 @@ int streams_update(struct streams *streams, const struct record *record,
 
 void streams_wait(struct streams *streams, struct anchor *anchor)
 {
-	anchor->next = NULL;
-	*streams->waiting.tail = anchor;
-	streams->waiting.tail = &anchor->next;
+	waiting_add(&streams->waiting, anchor);
 }
 
-int streams_give_up(struct streams *streams)
+int streams_give_up(struct streams *streams, const struct anchor *oldest)
 {
-	struct stream_window none = { .anchor = streams->waiting.first,
-				      .why.status = PERFAUX_NO_TRACE,
-				      .lane = PERFAUX_NONE };
+	struct stream_window none = {
+		.anchor = waiting_pop(&streams->waiting, oldest),
+		.why.status = PERFAUX_NO_TRACE,
+		.lane = PERFAUX_NONE,
+	};
 
-	if (!none.anchor)
-		return 0;
-	streams->waiting.first = none.anchor->next;
-	if (!streams->waiting.first)
-		streams->waiting.tail = &streams->waiting.first;
 	return streams->config.window(streams->config.arg, &none);
 }
 
@@ -216,7 +213,8 @@ static bool begin_unclaimed(struct streams *streams, enum streams_input input)
 {
 	const struct env *env = streams->config.env;
 
-	if (streams->queue.len > streams->queue_head)
+	if (streams->queue.len > streams->queue_head ||
+	    (input != STREAMS_ENDED && !streams->overfull))
 		return false;
 	table_for_each(slot, &streams->buffers) {
 		struct buffer *buffer = slot->value;
@@ -238,6 +236,7 @@ static bool begin_unclaimed(struct streams *streams, enum streams_input input)
 		begin(streams, fragment, buffer);
 		return true;
 	}
+	streams->overfull = false;
 	return false;
 }
 
@@ -284,11 +283,7 @@ int streams_step(struct streams *streams, enum streams_input input,
 	}
 	if (begin_queued(streams, input) || begin_unclaimed(streams, input))
 		return 1;
-	if (input != STREAMS_ENDED)
-		return 0;
-	if (!streams->waiting.first) {
+	if (input == STREAMS_ENDED)
 		note_losses(streams);
-		return 0;
-	}
-	return streams_give_up(streams) ? fail_nomem(err) : 1;
+	return 0;
 }

@@ -47,8 +47,11 @@ int streams_update(struct streams *streams, const struct record *record,
 /* The window callback will have @anchor exactly once. */
 void streams_wait(struct streams *streams, struct anchor *anchor);
 
-/* Stops waiting for the oldest sample, which has no trace. */
-int streams_give_up(struct streams *streams);
+/*
+ * Once streams_step() has no work: settles the @oldest sample that waits, or one
+ * that is before it in line, as having no trace.
+ */
+int streams_give_up(struct streams *streams, const struct anchor *oldest);
 
 enum streams_input {
 	STREAMS_FLOWING,
