@@ -1,12 +1,9 @@
 // SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
 /* A perf.data as a source: its parts' records, put in time order. */
-#include <fcntl.h>
 #include <inttypes.h>
-#include <limits.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 #include "base/io.h"
+#include "perfdata/inputs.h"
 #include "perfdata/reader.h"
 #include "records/order.h"
 
@@ -16,15 +13,8 @@
  */
 #define MAX_HELD (64 << 20)
 #define MAX_QUEUED (1 << 20)
-#define MAX_PARTS 4096
 #define TRACE_PIECE (1 << 20)
 #define NR_TRACE_TIMES 1024
-
-struct input {
-	struct part part;
-	uint64_t time; /* of its latest record */
-	bool ended;
-};
 
 /* The PERF_RECORD_AUXTRACE whose bytes are being delivered. */
 struct trace {
@@ -37,8 +27,7 @@ struct trace {
 struct reader {
 	struct source source;
 	struct header header;
-	struct block_pool pool;
-	VEC(struct input *) inputs;
+	struct inputs inputs;
 	struct input *input; /* the one to read next; NULL at the end */
 	struct order order;
 	struct block *delivered;
@@ -70,7 +59,7 @@ static int enqueue(struct reader *reader, struct place place, uint64_t time,
 	struct part *part = place.block->part;
 
 	reader->full = reader->order.heap.len + 1 >= MAX_QUEUED;
-	if (reader->pool.held > MAX_HELD) {
+	if (reader->inputs.pool.held > MAX_HELD) {
 		if (part->seekable && !place.block->expanded)
 			place.block = &part->absent;
 		else
@@ -161,7 +150,7 @@ static int read_record(struct reader *reader, struct input *input,
 		break;
 	case PERF_RECORD_FINISHED_ROUND:
 		/* One part's rounds say nothing of another's. */
-		if (reader->inputs.len == 1)
+		if (reader->inputs.list.len == 1)
 			order_round(&reader->order);
 		break;
 	case PERF_RECORD_AUXTRACE:
@@ -182,7 +171,7 @@ static int read_record(struct reader *reader, struct input *input,
 static void choose_input(struct reader *reader)
 {
 	reader->input = NULL;
-	vec_for_each(input, &reader->inputs) {
+	vec_for_each(input, &reader->inputs.list) {
 		if (!(*input)->ended &&
 		    (!reader->input || (*input)->time < reader->input->time))
 			reader->input = *input;
@@ -280,7 +269,7 @@ static bool pop(struct reader *reader, struct place *place)
 			return false;
 		reader->forced_time = item.time;
 	}
-	reader->full = reader->full && reader->pool.held > MAX_HELD;
+	reader->full = reader->full && reader->inputs.pool.held > MAX_HELD;
 	*place = (struct place){ item.data, item.tag };
 	return true;
 }
@@ -370,13 +359,8 @@ static int reader_close(struct source *source, struct perfaux_error *err)
 	vec_for_each(item, &reader->order.heap)
 		block_put(item->data);
 	block_put(reader->delivered);
-	vec_for_each(input, &reader->inputs) {
-		part_free(&(*input)->part);
-		free(*input);
-	}
-	vec_free(&reader->inputs);
+	inputs_free(&reader->inputs);
 	order_free(&reader->order);
-	block_pool_free(&reader->pool);
 	header_free(&reader->header);
 	env_free(&source->env);
 	free(reader->piece);
@@ -384,94 +368,10 @@ static int reader_close(struct source *source, struct perfaux_error *err)
 	return 0;
 }
 
-/* Takes over @fd, which may be a negative errno. */
-static int add_input(struct reader *reader, const char *path, int fd,
-		     struct perfaux_error *err)
-{
-	struct input *input;
-	struct stat st;
-
-	if (fd == -ENXIO)
-		return fail(err, fd, "%s: not a regular file", path);
-	if (fd < 0)
-		return fail_errno(err, fd, "%s", path);
-	input = calloc(1, sizeof(*input));
-	if (!input || !vec_push(&reader->inputs, input)) {
-		free(input);
-		close(fd);
-		return fail_nomem(err);
-	}
-	input->part = (struct part){ .path = strdup(path),
-				     .fd = fd,
-				     .pool = &reader->pool,
-				     .end = UINT64_MAX,
-				     .absent.part = &input->part };
-	if (!input->part.path)
-		return fail_nomem(err);
-	if (fstat(fd, &st))
-		return fail_errno(err, -errno, "%s", path);
-	if (S_ISREG(st.st_mode)) {
-		input->part.seekable = true;
-		input->part.end = st.st_size;
-		reader->source.account.bytes_total += st.st_size;
-	} else if (isatty(fd)) {
-		return fail(err, -ENOTTY, "%s: a terminal, not a recording",
-			    path);
-	}
-	return 0;
-}
-
-/* The header is in "data", and each thread of perf's wrote a "data.N". */
-static int open_folder(struct reader *reader, const char *folder,
-		       struct perfaux_error *err)
-{
-	char path[PATH_MAX];
-	struct stat st;
-	int ret;
-
-	if (make_path(path, "%s/kcore_dir", folder))
-		return fail_errno(err, -ENAMETOOLONG, "%s", folder);
-	if (!stat(path, &st) && !(reader->source.env.kcore_dir = strdup(path)))
-		return fail_nomem(err);
-	make_path(path, "%s/data", folder);
-	ret = add_input(reader, path, open_regular(path, NULL), err);
-	for (int i = 0; !ret; i++) {
-		int fd;
-
-		make_path(path, "%s/data.%d", folder, i);
-		fd = open_regular(path, NULL);
-		if (fd == -ENOENT)
-			break;
-		ret = add_input(reader, path, fd, err);
-		if (!ret && i == MAX_PARTS)
-			return fail(err, -EFBIG,
-				    "%s: over the limit of %d data files",
-				    folder, MAX_PARTS);
-	}
-	return ret;
-}
-
-static int open_inputs(struct reader *reader, const char *path,
-		       struct perfaux_error *err)
-{
-	struct stat st;
-	int fd;
-
-	if (!strcmp(path, "-")) {
-		path = "standard input";
-		fd = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
-	} else if (!stat(path, &st) && S_ISDIR(st.st_mode)) {
-		return open_folder(reader, path, err);
-	} else {
-		fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
-	}
-	return add_input(reader, path, fd < 0 ? -errno : fd, err);
-}
-
 /* Reads on until the env is complete. A part's bad start fails here. */
 static int read_start(struct reader *reader, struct perfaux_error *err)
 {
-	struct input *first = reader->inputs.at[0];
+	struct input *first = reader->inputs.list.at[0];
 	struct env *env = &reader->source.env;
 	int ret;
 
@@ -480,7 +380,7 @@ static int read_start(struct reader *reader, struct perfaux_error *err)
 	ret = header_read(&reader->header, err);
 	if (ret)
 		return ret;
-	if (reader->header.in_folder && reader->inputs.len == 1)
+	if (reader->header.in_folder && reader->inputs.list.len == 1)
 		note(&reader->header.log,
 		     "%s: its samples are in files named data.N, which are missing; name the folder that holds them",
 		     first->part.path);
@@ -515,7 +415,8 @@ int perfdata_open(struct source **source, const char *path,
 	reader->source.account.command_status = -1;
 	if (log)
 		reader->header.log = *log;
-	ret = open_inputs(reader, path, err);
+	ret = inputs_open(&reader->inputs, path, &reader->source.env, err);
+	reader->source.account.bytes_total = reader->inputs.size;
 	if (!ret)
 		ret = read_start(reader, err);
 	if (ret) {
