@@ -2,7 +2,9 @@
 #include <string.h>
 #include "image/space.h"
 
+/* How many older spaces are kept, and how many mappings in all of them. */
 #define MAX_OLDER 1024
+#define MAX_OLDER_MAPS (1 << 20)
 
 struct space *space_get(struct space *space)
 {
@@ -68,6 +70,7 @@ static struct space *copy_of(const struct space *old)
 	if (!old)
 		return space;
 	space->born = old->born;
+	space->changed = old->changed;
 	space->older = space_get(old->older);
 	space->older_until = old->older_until;
 	space->maps.len = count;
@@ -77,11 +80,17 @@ static struct space *copy_of(const struct space *old)
 
 static void set_older(struct space *space, struct space *older, uint64_t until)
 {
+	size_t nr_maps = 0;
+
 	space_put(space->older);
 	space->older = space_get(older);
 	space->older_until = until;
-	for (int i = 0; older && i < MAX_OLDER; i++)
+	for (int i = 0; older && i < MAX_OLDER; i++) {
+		nr_maps += older->maps.len;
+		if (nr_maps > MAX_OLDER_MAPS)
+			break;
 		older = older->older;
+	}
 	if (older) {
 		space_put(older->older);
 		older->older = NULL;
@@ -168,6 +177,7 @@ int space_map(struct space **space, const struct record_mmap *mmap,
 		return -ENOMEM;
 	}
 	insert(*space, &map);
+	(*space)->changed = max_u64((*space)->changed, map.since);
 	return 0;
 }
 
@@ -177,7 +187,7 @@ int space_exec(struct space **space, uint64_t time, bool keep_older)
 
 	if (!fresh)
 		return -ENOMEM;
-	fresh->born = time;
+	fresh->born = fresh->changed = time;
 	set_older(fresh, keep_older ? *space : NULL, time);
 	space_put(*space);
 	*space = fresh;

@@ -20,6 +20,7 @@ struct mapping {
 struct space {
 	unsigned int refs;
 	uint64_t born; /* the time of the exec that made it; else 0 */
+	uint64_t changed; /* the latest of that and its mappings' .since */
 	/* What it was until code was last replaced, if that is being kept. */
 	struct space *older;
 	uint64_t older_until;

@@ -96,6 +96,8 @@ static void test_a_mapping_splits_what_it_covers(void **state)
 	assert_int_equal(space_find(after, 0x3000)->map_start, 0x1000);
 	assert_int_equal(space_find(after, 0x2000)->since, replaced);
 	assert_int_equal(space_find(after, 0x3000)->since, 0);
+	assert_int_equal(before->changed, 0);
+	assert_int_equal(after->changed, replaced);
 	assert_string_equal(path_at(before, 0x2000), "/a");
 	assert_string_equal(path_at(space_at(after, replaced - 1), 0x2000),
 			    "/a");
@@ -111,6 +113,25 @@ static void test_the_same_code_again_replaces_nothing(void **state)
 	map(world, 1, 0x1000, 0x2000, "/a");
 	assert_int_equal(
 		space_find(tasks_space(&world->tasks, 1), 0x1000)->since, 0);
+}
+
+static void test_older_copies_of_a_large_space_are_few(void **state)
+{
+	const uint64_t count = 1 << 16, page = 0x1000;
+	struct world *world = *state;
+	uint64_t first = 0, last = 0;
+	struct space *space;
+
+	for (uint64_t i = 1; i <= count; i++)
+		map(world, 1, i * page, (i + 1) * page, "/a");
+	for (uint64_t i = 1; i <= 24; i++) {
+		last = map(world, 1, i * page, (i + 1) * page, "/b");
+		first = first ?: last;
+	}
+	space = tasks_space(&world->tasks, 1);
+	assert_string_equal(path_at(space_at(space, last - 1), 24 * page),
+			    "/a");
+	assert_null(space_at(space, first));
 }
 
 static void test_fork_copies_and_exec_empties(void **state)
@@ -183,6 +204,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		TEST(test_a_mapping_splits_what_it_covers),
 		TEST(test_the_same_code_again_replaces_nothing),
+		TEST(test_older_copies_of_a_large_space_are_few),
 		TEST(test_fork_copies_and_exec_empties),
 		TEST(test_a_reused_pid_starts_afresh),
 		TEST(test_exited_tasks_are_forgotten),

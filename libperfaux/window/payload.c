@@ -165,17 +165,6 @@ static int decode(struct payload_decoder *pd, struct decoder *decoder,
 	return ret;
 }
 
-static bool has_changed(const struct space *space, uint64_t since)
-{
-	if (!space)
-		return false;
-	vec_for_each(map, &space->maps) {
-		if (map->since > since)
-			return true;
-	}
-	return space->born > since;
-}
-
 /* Reads the exceptions of a window that was decoded with no user code. */
 static struct certainty survey(const struct payload_decoder *pd, bool strangers)
 {
@@ -239,7 +228,8 @@ int payload_decode(struct payload_decoder *pd, const struct payload *payload,
 
 	pd->payload = payload;
 	pd->anchor = anchor;
-	if (strangers || has_changed(anchor->space, anchor->previous_time)) {
+	if (strangers ||
+	    (anchor->space && anchor->space->changed > anchor->previous_time)) {
 		ret = decode(pd, decoder,
 			     (struct certainty){ SIZE_MAX, SIZE_MAX }, err);
 		if (ret)
