@@ -100,6 +100,14 @@ void say_note(void *arg, const char *message)
 	say("%s", message);
 }
 
+void flush_output(void)
+{
+	/* A reader that has seen enough is no error, even without SIGPIPE. */
+	if ((fflush(stdout) || ferror(stdout)) && errno != EPIPE)
+		die("standard output: %s", strerror(errno));
+	clearerr(stdout);
+}
+
 void *must(void *ptr)
 {
 	if (!ptr)
@@ -119,6 +127,7 @@ int next_option(int argc, char **argv, const char *short_options,
 		return option;
 	if (optopt == 'h' || !strcmp(word, "--help")) {
 		fputs(running->usage, stdout);
+		flush_output();
 		exit(0);
 	}
 	if (optopt > 0 && optopt < 0x80 && strncmp(word, "--", 2) != 0)

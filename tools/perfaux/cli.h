@@ -36,6 +36,8 @@ __attribute__((format(printf, 1, 2), noreturn)) void die_usage(const char *fmt,
 							       ...);
 /* A perfaux_log_fn that calls say(). */
 void say_note(void *arg, const char *message);
+/* Dies if standard output could not be written. */
+void flush_output(void);
 /* Gives back @ptr, or dies if an allocation made it NULL. */
 void *must(void *ptr);
 

@@ -1,15 +1,21 @@
 // SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
 #include <ctype.h>
 #include <inttypes.h>
+#include <malloc.h>
+#include <pthread.h>
 #include <sched.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 #include "input.h"
 
 #define MAX_DEPTH 1024
 #define MAX_JOBS 256
+#define THREAD_STACK (512 << 10)
 #define PROGRESS_SECONDS 0.5
 
 static uint32_t usable_cores(void)
@@ -21,8 +27,29 @@ static uint32_t usable_cores(void)
 	return CPU_COUNT(&set) < MAX_JOBS ? CPU_COUNT(&set) : MAX_JOBS;
 }
 
+/* Each thread would reserve 72 MiB of address space, and use next to none. */
+static void fit_threads_under_limit(void)
+{
+	pthread_attr_t attr;
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_AS, &limit) || limit.rlim_cur == RLIM_INFINITY)
+		return;
+#ifdef M_ARENA_MAX
+	mallopt(M_ARENA_MAX, 1);
+#endif
+	if (pthread_attr_init(&attr))
+		return;
+	if (!pthread_attr_setstacksize(&attr, THREAD_STACK))
+		pthread_setattr_default_np(&attr);
+	pthread_attr_destroy(&attr);
+}
+
 void input_init(struct input *in)
 {
+	/* A write past ulimit -f then fails, and is reported like any other. */
+	signal(SIGXFSZ, SIG_IGN);
+	fit_threads_under_limit();
 	*in = (struct input){
 		.path = "perf.data",
 		.opts.size = sizeof(in->opts),
@@ -84,6 +111,8 @@ static uint32_t parse_decoder(const char *name)
 
 void input_option(struct input *in, int option)
 {
+	struct stat st;
+
 	switch (option) {
 	case 'i':
 		in->path = optarg;
@@ -93,6 +122,8 @@ void input_option(struct input *in, int option)
 		break;
 	case OPT_SYMFS:
 		in->opts.symfs = optarg;
+		if (*optarg && (stat(optarg, &st) || !S_ISDIR(st.st_mode)))
+			say("--symfs: there is no folder %s", optarg);
 		break;
 	case OPT_BUILDID_DIR:
 		in->opts.buildid_dir = optarg;
@@ -235,7 +266,7 @@ int input_close(struct input *in)
 	bool failed = history_failed(in);
 	struct perfaux_error err;
 
-	fflush(stdout);
+	flush_output();
 	input_account(in, stderr, "perfaux: ");
 	if (perfaux_close(in->pa, &err))
 		die("%s", err.message);

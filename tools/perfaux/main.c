@@ -1,25 +1,11 @@
 // SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
 /* The perfaux command: picks a subcommand and runs it. */
-#include <errno.h>
 #include <string.h>
 #include "cli.h"
 
 static const struct command *const commands[] = {
-	&record_command,
-
-	&script_command,
-
-	&report_command,
-
-	&inject_command,
-
-	&profile_command,
-
-	&ranges_command,
-
-	&doctor_command,
-
-	NULL,
+	&record_command,  &script_command, &report_command, &inject_command,
+	&profile_command, &ranges_command, &doctor_command, NULL,
 };
 
 static void usage(FILE *out)
@@ -31,6 +17,15 @@ static void usage(FILE *out)
 	fputs("\n'perfaux COMMAND --help' lists a command's options.\n", out);
 }
 
+static const struct command *find_command(const char *name)
+{
+	for (size_t i = 0; commands[i]; i++) {
+		if (!strcmp(name, commands[i]->name))
+			return commands[i];
+	}
+	die_usage("no such command: %s", name);
+}
+
 static int run(int argc, char **argv)
 {
 	if (!strcmp(argv[0], "--version") || !strcmp(argv[0], "version")) {
@@ -39,16 +34,14 @@ static int run(int argc, char **argv)
 	}
 	if (!strcmp(argv[0], "--help") || !strcmp(argv[0], "-h") ||
 	    !strcmp(argv[0], "help")) {
-		usage(stdout);
+		if (argc > 1)
+			fputs(find_command(argv[1])->usage, stdout);
+		else
+			usage(stdout);
 		return 0;
 	}
-	for (size_t i = 0; commands[i]; i++) {
-		if (!strcmp(argv[0], commands[i]->name)) {
-			running = commands[i];
-			return running->run(argc, argv);
-		}
-	}
-	die_usage("no such command: %s", argv[0]);
+	running = find_command(argv[0]);
+	return running->run(argc, argv);
 }
 
 int main(int argc, char **argv)
@@ -60,8 +53,6 @@ int main(int argc, char **argv)
 		return EXIT_USAGE;
 	}
 	status = run(argc - 1, argv + 1);
-	/* A reader that has seen enough is no error, even without SIGPIPE. */
-	if ((fflush(stdout) || ferror(stdout)) && errno != EPIPE)
-		die("standard output: %s", strerror(errno));
+	flush_output();
 	return status;
 }
