@@ -223,14 +223,18 @@ struct perfaux_record_opts {
 	uint32_t mode; /* enum perfaux_mode */
 	uint32_t flags; /* PERFAUX_RECORD_F_* */
 	int32_t pid;
-	const char *const *argv; /* ends with NULL */
+	const char *const *argv; /* ends with NULL; recording ends with it */
 	const char *cpus; /* such as "0,2-3" */
 	/*
 	 * "cycles" (default), "instructions" or "cpu-clock", with :u, :k or :uk
 	 * as in perf. "none" records continuous trace with no samples.
 	 */
 	const char *event;
-	const char *output; /* also write this; with the kernel, a folder */
+	/*
+	 * Also write this perf.data, a folder if the kernel is traced, and copy
+	 * its binaries to perfaux_opts.buildid_dir unless that is /dev/null.
+	 */
+	const char *output;
 	uint64_t period; /* events per sample */
 	uint32_t window; /* bytes of trace per sample; default 8192 */
 	uint32_t data_pages; /* the size of each ring of samples */
