@@ -5,8 +5,11 @@
 
 #define JOBS_PER_THREAD 16
 #define MAX_SPARE 1024
-/* Samples that may queue up behind one that waits for its trace. */
+#define MAX_SPARE_HEAVY 16
+#define HEAVY (64 << 10)
+/* What may queue up behind a sample that waits for its trace. */
 #define MAX_QUEUED 200000
+#define MAX_HELD (512 << 20)
 #define LIVE_PATIENCE_SECONDS 5
 
 double session_now(void)
@@ -23,9 +26,22 @@ struct job *session_job(struct perfaux *pa)
 		       calloc(1, sizeof(struct job));
 }
 
+void session_weigh(struct perfaux *pa, struct job *job)
+{
+	pa->held -= job->weight;
+	job->weight = job->chain.frames.len * sizeof(*job->chain.frames.at) +
+		      job->branches.list.len * sizeof(*job->branches.list.at);
+	pa->held += job->weight;
+}
+
 void session_recycle(struct perfaux *pa, struct job *job)
 {
-	if (pa->spare.len >= MAX_SPARE) {
+	size_t room = job->branches.list.cap * sizeof(*job->branches.list.at) +
+		      job->copy.cap * sizeof(*job->copy.at);
+
+	pa->held -= job->weight;
+	job->weight = 0;
+	if (pa->spare.len >= (room > HEAVY ? MAX_SPARE_HEAVY : MAX_SPARE)) {
 		job_free(job);
 		return;
 	}
@@ -92,7 +108,7 @@ static int make_progress(struct perfaux *pa)
 	     pa->queue.len >= (size_t)JOBS_PER_THREAD * pa->opts.threads))
 		return collect(pa, oldest);
 	if (state == JOB_WAITING &&
-	    (pa->ended || pa->queue.len >= MAX_QUEUED ||
+	    (pa->ended || pa->queue.len >= MAX_QUEUED || pa->held > MAX_HELD ||
 	     (pa->idle &&
 	      session_now() > oldest->arrived + LIVE_PATIENCE_SECONDS)))
 		return give_up(pa, oldest);

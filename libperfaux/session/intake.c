@@ -85,6 +85,7 @@ static int on_stream_window(void *arg, const struct stream_window *result)
 	if (!result->window && result->lane != PERFAUX_NONE)
 		pa->carried[result->lane].durable = 0;
 	job->state = JOB_DONE;
+	session_weigh(pa, job);
 
 	if (result->synthetic && (!all_trace || job->sample.status)) {
 		session_recycle(pa, job);
@@ -296,6 +297,7 @@ static int on_sample(struct perfaux *pa, struct job *job,
 	if (!(pa->opts.flags & PERFAUX_F_IGNORE_RECORDED) &&
 	    keep_recorded(job, &record->sample))
 		return fail_nomem(err);
+	session_weigh(pa, job);
 	want_history(pa, job);
 	return seek_history(pa, job, record, err);
 }

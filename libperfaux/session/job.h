@@ -30,6 +30,8 @@ struct job {
 	/* Why there is no history; with PERFAUX_OK, why there is no more. */
 	struct reason reason;
 
+	size_t weight; /* its part of the session's .held */
+
 	struct job *pool_next;
 	bool pool_done;
 	int error;

@@ -38,6 +38,7 @@ struct perfaux {
 	struct job_queue ahead; /* finished jobs that need not wait their turn */
 	struct job *current; /* what the caller is looking at */
 	struct job_queue spare;
+	size_t held; /* bytes of history in the jobs that are in use */
 
 	bool keep_records; /* for the injector */
 	perfaux_element_fn *elements; /* for perfaux_decode_file() */
@@ -57,6 +58,8 @@ double session_now(void);
 /* NULL when memory runs out. */
 struct job *session_job(struct perfaux *pa);
 void session_recycle(struct perfaux *pa, struct job *job);
+/* Counts the history that @job holds now. */
+void session_weigh(struct perfaux *pa, struct job *job);
 
 enum perfaux_mode session_mode(struct perfaux *pa);
 

@@ -48,8 +48,19 @@ many_threads_fit_in_a_gibibyte()
 	cmp "$tmp/one" "$tmp/many"
 }
 
+samples_without_trace_do_not_pile_up()
+{
+	ulimit -v 1048576
+	python3 "$top/tools/tests/cli/perf_data.py" starve "$folder/continuous.data" \
+		/dev/stdout 1100 |
+		fails "$perfaux" script -i - -F tid >/dev/null 2>"$tmp/err"
+	grep ' 17600 without: no trace' "$tmp/err"
+}
+
 check "help COMMAND is COMMAND --help" help_names_a_command
 check "a wrong input or symfs is named" wrong_paths_are_named
 check "ulimit -f gives an error, and keeps the old output" \
 	file_size_limit_is_an_error
 check "256 threads run under ulimit -v 1048576" many_threads_fit_in_a_gibibyte
+check "samples that wait in vain for trace fit there too" \
+	samples_without_trace_do_not_pile_up

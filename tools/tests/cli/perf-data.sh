@@ -137,6 +137,7 @@ fi
 bomb()
 {
 	variant bomb "$chain" "$tmp/variant"
+	ulimit -v 1048576
 	fails "$perfaux" script -i "$tmp/variant" 2>"$tmp/err"
 	grep 'variant: offset [0-9]*: .* beyond the limit' "$tmp/err"
 }

@@ -6,6 +6,7 @@ import sys
 COMM, SAMPLE, ATTR, BUILD_ID, ROUND, AUXTRACE, FEATURE, COMPRESSED2 = (
     3, 9, 64, 67, 68, 71, 80, 83)
 MMAP2, GROUP_DESC = 10, 17
+CALLCHAIN = 1 << 5
 
 
 def record(kind, body=b"", misc=0):
@@ -122,6 +123,17 @@ class Recording:
         block = (128 << 10 << 3 | 2).to_bytes(3, "little") + b"\x70"
         frame = b"\x28\xb5\x2f\xfd\x00\x58" + block * 16000
         self.records = [record(COMPRESSED2, struct.pack("<Q", len(frame)) + frame)]
+
+    def starve(self, mebibytes):
+        """A pipe of long callchains, in samples whose trace never comes."""
+        self.events = [(attr[:24] + bytes([attr[24] | CALLCHAIN]) + attr[25:], ids)
+                       for attr, ids in self.events]
+        sample = next(data for data in self.records if kind_of(data) == SAMPLE)
+        others = [data for data in self.records if kind_of(data) > ATTR and kind_of(data) != AUXTRACE]
+        chain = struct.pack("<Q", 8000) + struct.pack("<Q", 0x400000) * 8000
+        pair = [record(SAMPLE, sample[8:] + chain), record(ROUND)]
+        self.records = others + pair * (int(mebibytes) * 16)
+        self.pipe()
 
     def repeat(self, mebibytes, order="rounds"):
         """The samples over and over, one a microsecond, until the file is that large."""
