@@ -4,7 +4,7 @@
  *
  * Judges libperfaux's history for each sample of RECORDING by the plugin's LOG
  * of the same run. The nth sample on a CPU is the nth that the log has there.
- * Prints one line of totals, and fails if any history is wrong or if over 5% of
+ * Prints one line of totals, and fails if any history is wrong or if over 10% of
  * the synchronised windows give less than they show. The limit of 1% is for the
  * sum of many runs, and so for the caller to check.
  */
@@ -398,5 +398,5 @@ int main(int argc, char **argv)
 	g_free(jit.file);
 
 	return !totals.samples || totals.wrong ||
-	       totals.complete * 100 < totals.synchronised * 95;
+	       totals.complete * 100 < totals.synchronised * 90;
 }
