@@ -27,17 +27,19 @@ static const struct format *parse_format(const char *name)
 		&llvm_format,
 		&bolt_format,
 		&autofdo_format,
+		&old_autofdo_format,
 	};
 
 	if (!name)
-		die_usage("name a --format: llvm, bolt, autofdo or folded");
+		die_usage(
+			"name a --format: llvm, bolt, autofdo, autofdo-0.19 or folded");
 	for (size_t i = 0; i < ARRAY_SIZE(formats); i++) {
 		if (!strcmp(name, formats[i]->name))
 			return formats[i];
 	}
 	if (strcmp(name, "folded") != 0)
 		die_usage(
-			"--format takes llvm, bolt, autofdo or folded, not '%s'",
+			"--format takes llvm, bolt, autofdo, autofdo-0.19 or folded, not '%s'",
 			name);
 	return NULL;
 }
@@ -227,6 +229,7 @@ const struct command profile_command = {
 "      --format llvm      for llvm-profgen --perfscript, with calling contexts\n"
 "      --format bolt      for perf2bolt --pa\n"
 "      --format autofdo   for create_gcov or create_llvm_prof --profiler=text\n"
+"      --format autofdo-0.19  the same, with addresses as that version takes them\n"
 "      --format folded    one stack a line, for flame graph tools\n"
 "      --binary PATH      the program or library to profile: a copy of it, or\n"
 "                         its recorded name (default: the one with most branches)\n"

@@ -111,8 +111,9 @@ static void start(struct join *join, const struct perfaux_sample *sample,
 {
 	join->window->stack.len = 0;
 	join->next = sample->callchain;
-	while (join->next <= sample->callchain + leaf)
+	do {
 		add_frame(join, place_of(join->places, *join->next++));
+	} while (join->next <= sample->callchain + leaf);
 }
 
 void callers_join(struct window *window, struct places *places,

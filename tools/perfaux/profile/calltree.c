@@ -225,25 +225,26 @@ static bool names_event(const char *name, const char *event)
 static struct stacks *choose_event(struct reader *reader)
 {
 	const char *name = reader->tree->event;
-	struct stacks *chosen = NULL;
+	struct stacks *events = reader->events;
+	size_t count = reader->nr_events, chosen = count;
 
-	for (size_t i = 0; i < reader->nr_events; i++) {
-		struct stacks *stacks = &reader->events[i];
-
-		if (name && !strcmp(name, stacks->event))
-			return stacks;
-		if ((!name || names_event(name, stacks->event)) &&
-		    (!chosen || stacks->total > chosen->total))
-			chosen = stacks;
+	for (size_t i = 0; i < count; i++) {
+		if (name && !strcmp(name, events[i].event))
+			return &events[i];
+		if ((!name || names_event(name, events[i].event)) &&
+		    (chosen == count || events[i].total > events[chosen].total))
+			chosen = i;
 	}
-	for (size_t i = 0; i < reader->nr_events; i++) {
-		if (&reader->events[i] != chosen && !(name && chosen))
+	if (name && chosen < count)
+		return &events[chosen];
+	for (size_t i = 0; i < count; i++) {
+		if (i != chosen)
 			say("left out %" PRIu64 " samples of %s; see --event",
-			    reader->events[i].total, reader->events[i].event);
+			    events[i].total, events[i].event);
 	}
-	if (name && !chosen)
+	if (name)
 		die("no sample is of the event %s", name);
-	return chosen;
+	return count ? &events[chosen] : &reader->traced;
 }
 
 void calltree_read(struct calltree *tree, struct input *in)
@@ -256,7 +257,7 @@ void calltree_read(struct calltree *tree, struct input *in)
 	while ((sample = input_next(in)))
 		read_sample(&reader, sample);
 
-	chosen = choose_event(&reader) ?: &reader.traced;
+	chosen = choose_event(&reader);
 	if (tree->weight == WEIGHT_AUTO)
 		tree->weight = chosen->event || !chosen->total ?
 				       WEIGHT_SAMPLES :
@@ -287,13 +288,13 @@ const char *calltree_unit(const struct calltree *tree)
 	return tree->weight == WEIGHT_INSTRUCTIONS ? "instructions" : "samples";
 }
 
-void calltree_put_path(FILE *out, const struct calltree *tree, uint32_t node,
-		       const char *separator, const char *also)
+void calltree_put_path(FILE *out, const struct calltree *tree, uint32_t above,
+		       uint32_t node, const char *separator, const char *also)
 {
 	size_t depth = 0, room = 0;
 	uint32_t *labels = NULL;
 
-	for (; node; node = tree->nodes.at[node].parent) {
+	for (; node != above; node = tree->nodes.at[node].parent) {
 		labels = make_room(labels, &room, depth + 1, sizeof(*labels));
 		labels[depth++] = tree->nodes.at[node].a;
 	}
@@ -310,7 +311,7 @@ void calltree_put_folded(FILE *out, const struct calltree *tree)
 	for (uint32_t node = 1; node <= tree->nodes.last; node++) {
 		if (!tree->nodes.at[node].count)
 			continue;
-		calltree_put_path(out, tree, node, ";", ";");
+		calltree_put_path(out, tree, 0, node, ";", ";");
 		fprintf(out, " %" PRIu64 "\n", tree->nodes.at[node].count);
 	}
 }

@@ -62,9 +62,12 @@ const char *calltree_binary(const struct calltree *tree, uint32_t label);
 /* "samples" or "instructions". */
 const char *calltree_unit(const struct calltree *tree);
 
-/* Writes the names from the thread down to @node. See put_text() for @also. */
-void calltree_put_path(FILE *out, const struct calltree *tree, uint32_t node,
-		       const char *separator, const char *also);
+/*
+ * Writes the names from below @above, or 0, down to @node. See put_text() for
+ * @also.
+ */
+void calltree_put_path(FILE *out, const struct calltree *tree, uint32_t above,
+		       uint32_t node, const char *separator, const char *also);
 
 /* Writes "thread;root;...;leaf weight" for each stack. */
 void calltree_put_folded(FILE *out, const struct calltree *tree);

@@ -56,8 +56,11 @@ bool elf_view_init(struct elf_view *view, const void *bytes, size_t size)
 	}
 	view->bytes = bytes;
 	view->size = size;
+	view->base = UINT64_MAX;
 	view->a64 = file.e_machine == EM_AARCH64;
 	for (int i = 0; gelf_getphdr(elf, i, &header); i++) {
+		if (header.p_type == PT_LOAD && header.p_vaddr < view->base)
+			view->base = header.p_vaddr;
 		if (header.p_type == PT_NOTE)
 			read_build_id(view, elf, &header);
 		else if (header.p_type == PT_LOAD && header.p_flags & PF_X)

@@ -17,6 +17,7 @@ struct elf_view {
 	const uint8_t *bytes;
 	size_t size;
 	bool a64;
+	uint64_t base; /* the address of the first loaded segment */
 	struct text_segment *text; /* the executable segments, in order */
 	size_t nr_text;
 	char build_id[BUILD_ID_TEXT_SIZE]; /* in hex, or empty */

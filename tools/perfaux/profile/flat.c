@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
 /* BOLT's and AutoFDO's text: counts of branches and of the ranges between them. */
 #include <inttypes.h>
+#include "../cli.h"
 #include "formats.h"
 
 /* The .parent of a range's counter. */
@@ -86,7 +87,14 @@ static bool is_inside(const struct counter *pair)
 	return pair->a != ELSEWHERE && pair->b != ELSEWHERE;
 }
 
-static void write_section(FILE *out, struct tally *pairs, const char *separator)
+/* AutoFDO 0.19 takes a file to be loaded in one piece, which lld's are not. */
+static uint64_t from_base(const struct elf_view *elf, uint64_t offset)
+{
+	return elf ? elf_view_address(elf, offset) - elf->base : offset;
+}
+
+static void write_section(FILE *out, struct tally *pairs, const char *separator,
+			  const struct elf_view *elf)
 {
 	uint32_t lines = 0;
 
@@ -99,19 +107,43 @@ static void write_section(FILE *out, struct tally *pairs, const char *separator)
 
 		if (is_inside(pair))
 			fprintf(out, "%" PRIx64 "%s%" PRIx64 ":%" PRIu64 "\n",
-				pair->a, separator, pair->b, pair->count);
+				from_base(elf, pair->a), separator,
+				from_base(elf, pair->b), pair->count);
 	}
+}
+
+/* Writes file offsets, or with @elf, distances from its first segment. */
+static void write_sections(FILE *out, struct counts *counts,
+			   const struct elf_view *elf)
+{
+	write_section(out, &counts->ranges, "-", elf);
+	fputs("0\n", out); /* single addresses, which ranges make needless */
+	write_section(out, &counts->edges, "->", elf);
 }
 
 static void write_autofdo(FILE *out, struct counts *counts,
 			  const struct binary *binary, const char *name)
 {
-	(void)binary;
+	const struct elf_view *elf = &binary->elf;
+
+	write_sections(out, counts, NULL);
+	for (size_t i = 0; i < elf->nr_text; i++) {
+		if (from_base(elf, elf->text[i].offset) == elf->text[i].offset)
+			continue;
+		say("AutoFDO 0.19, as in Debian 12, misreads this profile because of how %s was linked: give it --format=autofdo-0.19",
+		    name);
+		return;
+	}
+}
+
+static void write_old_autofdo(FILE *out, struct counts *counts,
+			      const struct binary *binary, const char *name)
+{
 	(void)name;
-	write_section(out, &counts->ranges, "-");
-	fputs("0\n", out); /* single addresses, which ranges make needless */
-	write_section(out, &counts->edges, "->");
+	write_sections(out, counts, &binary->elf);
 }
 
 const struct format autofdo_format = { "autofdo", false, count_autofdo,
 				       write_autofdo };
+const struct format old_autofdo_format = { "autofdo-0.19", true, count_autofdo,
+					   write_old_autofdo };

@@ -26,7 +26,8 @@ struct format {
 		      const struct binary *binary, const char *name);
 };
 
-extern const struct format llvm_format, bolt_format, autofdo_format;
+extern const struct format llvm_format, bolt_format, autofdo_format,
+	old_autofdo_format;
 
 /* Stands for any place outside the binary. */
 #define ELSEWHERE UINT64_MAX

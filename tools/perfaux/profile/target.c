@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 #include "target.h"
+
+#define MAX_LISTED 10
 
 void target_init(struct target *target, const char *name)
 {
@@ -30,24 +33,39 @@ bool target_may_be(const struct target *target, const struct binary *binary)
 	return same_base_name(target, binary);
 }
 
-static struct binary *hottest(const struct places *places,
-			      const struct counts *counts)
+static int most_branches_first(const void *left, const void *right, void *arg)
 {
+	const struct binary *const *a = left, *const *b = right;
+	const struct counts *counts = arg;
+	uint64_t x = counts[(*a)->number].branches;
+	uint64_t y = counts[(*b)->number].branches;
+
+	return x != y ? (x < y) - (x > y) : strcmp((*a)->path, (*b)->path);
+}
+
+/* Lists the hottest, and returns the first that is not the kernel, if any is. */
+static struct binary *list_hottest(const struct places *places,
+				   const struct counts *counts)
+{
+	struct binary **list = must(calloc(places->nr_binaries, sizeof(*list)));
 	struct binary *best = NULL;
+	size_t len = 0;
 
 	for (size_t i = 1; i < places->nr_binaries; i++) {
-		struct binary *binary = places->binaries[i];
-
-		if (!counts[i].branches)
-			continue;
-		say("%10" PRIu64 " branches in %s", counts[i].branches,
-		    binary->path);
-		/* One that we have the file of comes before the kernel. */
-		if (!best || !binary->elf.bytes < !best->elf.bytes ||
-		    (!binary->elf.bytes == !best->elf.bytes &&
-		     counts[i].branches > counts[best->number].branches))
-			best = binary;
+		if (counts[i].branches)
+			list[len++] = places->binaries[i];
 	}
+	qsort_r(list, len, sizeof(*list), most_branches_first, (void *)counts);
+	for (size_t i = 0; i < len; i++) {
+		if (i < MAX_LISTED)
+			say("%10" PRIu64 " branches in %s",
+			    counts[list[i]->number].branches, list[i]->path);
+		if (!best || (best->kernel && !list[i]->kernel))
+			best = list[i];
+	}
+	if (len > MAX_LISTED)
+		say("and fewer in each of %zu more", len - MAX_LISTED);
+	free(list);
 	return best;
 }
 
@@ -71,7 +89,7 @@ struct binary *target_choose(const struct target *target,
 			     const struct counts *counts,
 			     const struct input *in)
 {
-	struct binary *found = hottest(places, counts), *exact = NULL;
+	struct binary *found = list_hottest(places, counts), *exact = NULL;
 	size_t nr_found = 0, nr_exact = 0;
 
 	if (!found || !target->name)

@@ -5,6 +5,7 @@
 #include "report.h"
 
 #define MAX_BINARY_WIDTH 32
+#define MAX_REPEATED_FRAMES 8
 
 struct row {
 	uint32_t number; /* of a label or a node */
@@ -104,6 +105,24 @@ void put_hot_functions(FILE *out, const struct calltree *tree, size_t lines)
 	free(rows);
 }
 
+/* The last of the frames that @node's path need not repeat from @first's, or 0. */
+static uint32_t shared_start(const struct calltree *tree, uint32_t first,
+			     uint32_t node)
+{
+	const struct counter *nodes = tree->nodes.at;
+	size_t shared = 0;
+
+	while (node != first) {
+		if (node > first)
+			node = nodes[node].parent;
+		else
+			first = nodes[first].parent;
+	}
+	for (; first; first = nodes[first].parent)
+		shared++;
+	return shared > MAX_REPEATED_FRAMES ? nodes[node].parent : 0;
+}
+
 void put_hot_paths(FILE *out, const struct calltree *tree, size_t lines)
 {
 	struct row *rows = must(calloc(tree->nodes.last + 1, sizeof(*rows)));
@@ -118,9 +137,15 @@ void put_hot_paths(FILE *out, const struct calltree *tree, size_t lines)
 		"\nHot call paths\n%9s %11s  Thread > callers > function\n",
 		"Self", "Count");
 	for (size_t i = 0; i < shown; i++) {
-		fprintf(out, "%8.2f%% %11" PRIu64 "  ",
-			percent(tree, rows[i].self), rows[i].self);
-		calltree_put_path(out, tree, rows[i].number, " > ", NULL);
+		uint32_t above =
+			i ? shared_start(tree, rows[0].number, rows[i].number) :
+			    0;
+
+		fprintf(out, "%8.2f%% %11" PRIu64 "  %s",
+			percent(tree, rows[i].self), rows[i].self,
+			above ? "... > " : "");
+		calltree_put_path(out, tree, above, rows[i].number, " > ",
+				  NULL);
 		fputc('\n', out);
 	}
 	free(rows);

@@ -1,0 +1,121 @@
+#!/bin/bash
+# SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
+# profile and report on ready-made recordings. tools/pgo/tests has the optimisers.
+
+# shellcheck source=../../scripts/tap.sh
+. "$(dirname "$0")/../../scripts/tap.sh"
+
+cd "$tmp" || exit
+chain=(-i "$data/recordings/chain.aux-sample.data" --symfs "$data/recordings")
+quipper=$data/perf/quipper/perf.data
+
+# status_is STATUS PATTERN ARGUMENT...
+status_is()
+{
+	local status=0
+
+	"$perfaux" "${@:3}" >/dev/null 2>log || status=$?
+	cat log
+	same "$1" $status
+	grep -q -- "$2" log
+}
+
+bad_options()
+{
+	status_is 2 'name a --format' profile
+	status_is 2 "not 'gcc'" profile --format gcc
+	status_is 2 'go with --format=folded' profile --format bolt -e cycles
+	status_is 2 'take no --binary' profile --format folded --binary x
+	status_is 2 "not 'time'" report --weight time
+	status_is 2 'from 1 to' report --top 0
+	status_is 2 'empty name' profile --format bolt -o ''
+	status_is 1 'cannot create no/page' report --flamegraph no/page
+	status_is 1 'Is a directory' profile --format bolt -o .
+}
+check "bad options are named" bad_options
+
+# In chain.c, hash() is reached by two paths, and nothing else recurs.
+folded_paths()
+{
+	"$perfaux" profile "${chain[@]}" --format folded >stacks
+	same 31 "$(awk '{ n += $2 } END { print n }' stacks)"
+	same $'chain;main;parse;token;hash\nchain;main;render;hash' \
+		"$(sed -n 's/\(.*;hash\) .*/\1/p' stacks | sort)"
+}
+check_data "folded stacks hold every sample, on the program's paths" folded_paths
+
+whole_windows()
+{
+	"$perfaux" profile "${chain[@]}" --format bolt -j1 >one
+	"$perfaux" profile "${chain[@]}" --format bolt -j4 | cmp - one
+	(($(awk '$1 == "B" { n += $4 } END { print n }' one) > 31 * 4000))
+}
+check_data "a profile has thousands of branches a sample, on any number of threads" whole_windows
+
+recorded_stacks()
+{
+	local ld='\(/lib64/ld-2.23.so\)'
+
+	"$perfaux" profile -i "$quipper.branch-4.14" --format autofdo >ours
+	perf script -i "$quipper.branch-4.14" -F ip,dso,brstackoff | tr ' ' '\n' |
+		sed -nE "s|^0x(\w+)$ld/0x(\w+)$ld/.*|\1->\2|p" | sort | uniq -c |
+		awk '{ print $2 ":" $1 }' | sort >expected
+	test -s expected
+	grep -- '->' ours | sort | diff - expected
+	status_is 1 'needs the file /lib64/ld-2.23.so' \
+		profile -i "$quipper.branch-4.14" --format bolt
+	status_is 1 'kernel is not supported' profile -i "$quipper.branch-4.14" \
+		--format autofdo --binary '[kernel.kallsyms]'
+}
+check_data "recorded branch stacks are counted as perf prints them" recorded_stacks
+
+events()
+{
+	local paused=(-i "$data/recordings/chain.pause-resume.data"
+		--symfs "$data/recordings")
+
+	"$perfaux" report "${paused[@]}" >out 2>log
+	grep '^160 samples of cycles/aux-action=pause' out
+	grep 'left out 8 samples of cycles/aux-action=resume' log
+	"$perfaux" report "${paused[@]}" -e cycles/aux-action=resume,period=400009/u |
+		grep '^8 samples of'
+	status_is 1 'no sample is of the event cycle$' report "${paused[@]}" -e cycle
+}
+check_data "a report is of one event" events
+
+keeps_old_output()
+{
+	mkdir kept
+	echo old >kept/out
+	status_is 3 'missing binary: /chain' profile -i "${chain[1]}" \
+		--symfs kept --format llvm -o kept/out
+	status_is 3 'gave no branches' profile -i "$quipper.callgraph-3.8" \
+		--format bolt -o kept/out
+	status_is 1 'no branch in other' profile "${chain[@]}" --format bolt \
+		--binary other -o kept/out
+	(
+		ulimit -f 1
+		status_is 1 'cannot write kept/out: File too large' \
+			report "${chain[@]}" --flamegraph kept/out
+	)
+	same "out old" "$(ls -A kept) $(<kept/out)"
+}
+check_data "a failure leaves the old output, and nothing else" keeps_old_output
+
+other_outputs()
+{
+	"$perfaux" profile "${chain[@]}" --format bolt >expected
+	echo old >target
+	chmod 640 target
+	ln -s target link
+	"$perfaux" profile "${chain[@]}" --format bolt -o link
+	cmp expected target
+	test -L link
+	same 640 "$(stat -c %a target)"
+	"$perfaux" profile "${chain[@]}" --format bolt -o /dev/stdout | cmp - expected
+	cp "${chain[1]}" copy.data
+	status_is 2 'both an input and the output' profile -i copy.data \
+		--format bolt -o ./copy.data
+	cmp "${chain[1]}" copy.data
+}
+check_data "output goes through links and to pipes, never over the input" other_outputs
