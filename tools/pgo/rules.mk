@@ -1,0 +1,34 @@
+# SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
+
+tidy/tools/pgo/exact.c: TIDY_FLAGS += $(PLUGIN_CFLAGS)
+
+$(O)/pgo/exact.so: tools/pgo/exact.c
+	$(call say,CC,$<)
+	$(Q)mkdir -p $(@D)
+	$(Q)$(CC) $(ALL_CPPFLAGS) $(PLUGIN_CFLAGS) $(ALL_CFLAGS) -shared -fPIC \
+		-o $@ $< -lglib-2.0
+
+.PHONY: pgo-tools pgo-demo
+pgo-tools: $(O)/perfaux arm64 vm-build
+	$(call need,pgo)
+	$(Q)$(MAKE) $(O)/pgo/exact.so
+
+pgo-demo: pgo-tools
+	$(Q)tools/pgo/recipe $(O)/pgo/lua
+
+SUITES += pgo
+pgo: pgo-tools
+	$(RUN_TESTS) tools/pgo/tests/profile.sh
+
+SLOW_SUITES += pgo-lua flamegraph
+pgo-lua: pgo-tools
+	$(RUN_TESTS) tools/pgo/tests/lua.sh
+
+flamegraph: pgo-tools
+	$(call need,browser)
+	$(RUN_TESTS) tools/pgo/tests/flamegraph.sh
+
+BENCHES += bench-pgo
+bench-pgo: pgo-tools
+	$(Q)tools/pgo/recipe $(O)/pgo/lua
+	$(Q)tools/pgo/bench $(O)/pgo/bench
