@@ -22,7 +22,7 @@ record()
 	local tests=$top/tools/perf/tests
 
 	"$top/tools/vm/run" -p bash -f "$guest:/usr" -f "$tests/workload" \
-		-o out --symfs root -- "$tests/record-all"
+		-o out --symfs root --timeout 1800 -- "$tests/record-all"
 }
 
 perf_test()
@@ -59,6 +59,7 @@ other_options()
 	agree perf.data -F $fields --itrace=L8
 	agree perf.data -F tid,event,ip,sym,dso --itrace=G3
 	agree paused.data -F $fields --itrace=L64
+	agree paused.data -F $fields --itrace=G16L64
 }
 
 report()
