@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
+#include <limits.h>
+#include <stdio.h>
 #include <string.h>
 #include "image/build_id.h"
 #include "record/saver.h"
@@ -82,6 +84,17 @@ int saver_open(struct saver *saver, struct env *env, const struct setup *setup,
 	return ret;
 }
 
+/* The path is the process's own, and in a container names another file than ours. */
+static int read_mapped_id(struct build_id *id, uint32_t pid, const char *path)
+{
+	char theirs[PATH_MAX + 32];
+
+	snprintf(theirs, sizeof(theirs), "/proc/%u/root%s", pid, path);
+	if (path[0] == '/' && !build_id_read(id, theirs))
+		return 0;
+	return build_id_read(id, path);
+}
+
 static int remember_binary(struct env *env, const struct record_mmap *map)
 {
 	bool is_kernel = !strncmp(map->path, KERNEL, strlen(KERNEL));
@@ -95,7 +108,7 @@ static int remember_binary(struct env *env, const struct record_mmap *map)
 		return 0;
 	/* The kernel gives an ID only if the page that has it is in memory. */
 	if (!id.size) {
-		int ret = build_id_read(&id, path);
+		int ret = read_mapped_id(&id, map->pid, path);
 
 		if (ret || !id.size)
 			return ret == -ENOMEM ? ret : 0;
