@@ -7,7 +7,7 @@
 #include "system.h"
 #include "workload.h"
 
-#define PERIODS 600
+#define PERIODS 400
 #define NMIS_PER_PERIOD 200
 #define COST_SAMPLES 201
 
