@@ -4,7 +4,8 @@
 
 gains (NAME EXACT EXACT)...          instructions and branches, before and after
 overlap EXACT BOLT PERCENT           the counts are true, and overlap by so much
-needed (SAMPLES EXACT BOLT BOLT)...  samples for 95%: whole windows, 64 branches
+needed EXACT (ROW SAMPLES BOLT BOLT)...
+                                     samples for 95%: whole windows, 64 branches
 contexts EXACT LLVM PERCENT          the contexts are true, and so many are whole
 names EXACT BINARY TEXT              the contexts that llvm-profgen wrote are true
 unwound BOLT RAW                     llvm-profgen counted each branch as we did
@@ -14,6 +15,7 @@ import re
 import subprocess
 import sys
 from collections import Counter, defaultdict
+from statistics import mean
 from typing import Iterable, Iterator
 
 Edge = tuple[int, int]
@@ -91,14 +93,18 @@ def samples_needed(points: list[tuple[int, float]]) -> float | None:
     return None
 
 
-def needed(*args: str) -> None:
+def needed(exact_path: str, *args: str) -> None:
+    exact = Exact(exact_path).inner_branches()
+    rows = defaultdict(list)
+    for row, samples, *profiles in zip(*(args[i::4] for i in range(4))):
+        rows[row].append([int(samples), *(overlap_percent(read_bolt(p), exact) for p in profiles)])
     curves: dict[str, list[tuple[int, float]]] = {"Whole windows": [], "64 branches": []}
-    print(f"{'Samples':>8}", *(f"{name:>14}" for name in curves))
-    for samples, exact_path, *profiles in zip(*(args[i::4] for i in range(4))):
-        exact = Exact(exact_path).inner_branches()
-        for points, profile in zip(curves.values(), profiles):
-            points.append((int(samples), overlap_percent(read_bolt(profile), exact)))
-        print(f"{samples:>8}", *(f"{points[-1][1]:13.2f}%" for points in curves.values()))
+    print(f"{'Samples':>8}", *(f"{name:>14}" for name in curves), " Runs")
+    for runs in rows.values():
+        count, *means = map(mean, zip(*runs))
+        for points, percent in zip(curves.values(), means):
+            points.append((round(count), percent))
+        print(f"{count:8.0f}", *(f"{percent:13.2f}%" for percent in means), f"{len(runs):5}")
     whole, short = map(samples_needed, curves.values())
     print(f"{'For 95%':>8}", *(f"{n:14.0f}" if n else f"{'out of range':>14}" for n in (whole, short)))
     if whole and short:
