@@ -18,7 +18,7 @@ is_right()
 	echo "$totals" >>"$tmp/totals"
 	(($(total samples "$totals") >= SAMPLES / 4))
 	# Or completeness would be asked of nothing.
-	[[ ${check_options[$1]} == *--anonymous* ]] ||
+	[[ ${check_options[$1]} == *--only-right* ]] ||
 		(($(total synchronised "$totals") * 10 >=
 			$(total samples "$totals") * 8))
 	[ "$1" != zero-ip ] || (($(total zero_ip "$totals") > 0))

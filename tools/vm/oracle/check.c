@@ -23,7 +23,7 @@
 static struct {
 	char *symfs, *buildid_dir, *jit, *plant;
 	int cut, explain;
-	gboolean kernel, whole_window, frame_pointers, namespace, anonymous;
+	gboolean kernel, whole_window, frame_pointers, namespace, only_right;
 	gboolean decoders, paused;
 } args = { .explain = 2 };
 
@@ -38,8 +38,8 @@ static const GOptionEntry options[] = {
 	  "the kernel was traced and watched", NULL },
 	{ "namespace", 0, 0, G_OPTION_ARG_NONE, &args.namespace,
 	  "a PID namespace: other TIDs, and no context IDs", NULL },
-	{ "anonymous", 0, 0, G_OPTION_ARG_NONE, &args.anonymous,
-	  "the trace does not say whose it is: demand no history", NULL },
+	{ "only-right", 0, 0, G_OPTION_ARG_NONE, &args.only_right,
+	  "do not demand that history be complete", NULL },
 	{ "paused", 0, 0, G_OPTION_ARG_NONE, &args.paused,
 	  "the recording keeps only the samples that paused trace", NULL },
 	{ "whole-window", 0, 0, G_OPTION_ARG_NONE, &args.whole_window,
@@ -194,7 +194,7 @@ static bool find_start(struct windows *windows, const struct truth *truth,
 	/* With no context IDs, a signal looks like a switch of task. */
 	if (args.namespace)
 		*start = MAX(*start, truth->diverted);
-	return found && !args.anonymous;
+	return found && !args.only_right;
 }
 
 static void report(const char *problem, int count,
