@@ -59,7 +59,8 @@ static const GOptionEntry options[] = {
 };
 
 static struct {
-	int samples, with_history, synchronised, complete, wrong, zero_ip;
+	int samples, with_history, synchronised, complete, wrong, zero_ip,
+		dropped;
 	uint64_t frames, branches;
 } totals;
 
@@ -256,6 +257,19 @@ static void judge(const struct perfaux_sample *sample,
 		totals.complete++;
 }
 
+/* The recorder forgets a thread's resume if many other threads come between. */
+static bool was_dropped(struct reader *reader, const struct truth *truth)
+{
+	struct perfaux_sample *next = next_on_cpu(reader, truth->cpu);
+
+	if (next)
+		g_queue_push_head(&reader->waiting[truth->cpu], next);
+	if (next && next->tid == truth->tid)
+		return false;
+	totals.dropped++;
+	return true;
+}
+
 static void judge_all(const char *path, const char *log,
 		      struct windows *windows, const struct perfaux_opts *opts)
 {
@@ -272,7 +286,8 @@ static void judge_all(const char *path, const char *log,
 	while ((truth = replay_next_sample(replay))) {
 		struct perfaux_sample *sample, *other = NULL;
 
-		if (args.paused && !truth->just_paused)
+		if (args.paused &&
+		    (!truth->just_paused || was_dropped(&traced, truth)))
 			continue;
 		sample = next_on_cpu(&traced, truth->cpu);
 		if (!sample)
@@ -287,6 +302,9 @@ static void judge_all(const char *path, const char *log,
 			free_sample(other);
 	}
 
+	if (totals.dropped * 100 > totals.samples)
+		errx(1, "the recording lacks %d samples that paused trace",
+		     totals.dropped);
 	close_reader(&traced);
 	if (args.frame_pointers)
 		close_reader(&recorded);
