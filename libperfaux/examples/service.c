@@ -57,10 +57,11 @@ static void *background(void *arg)
 	while ((ret = perfaux_next(p->pa, &sample, &p->err))) {
 		if (ret > 0)
 			count_calls(p, sample);
-		else if (ret != -EAGAIN)
-			return &p->err;
-		else if (poll(fds, 2, -1) > 0 && fds[1].revents &&
-			 perfaux_stop(p->pa, &p->err))
+		else if (ret == -EAGAIN)
+			ret = poll(fds, 2, -1) > 0 && fds[1].revents ?
+				      perfaux_stop(p->pa, &p->err) :
+				      0;
+		if (ret < 0)
 			return &p->err;
 	}
 	return NULL;

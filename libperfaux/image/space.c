@@ -59,13 +59,17 @@ struct space *space_at(struct space *space, uint64_t time)
 /* A copy for the caller alone, with room for a mapping that splits another. */
 static struct space *copy_of(const struct space *old)
 {
-	struct space *space = calloc(1, sizeof(*space));
 	size_t count = old ? old->maps.len : 0;
+	struct mapping *maps = calloc(count + 2, sizeof(*maps));
+	struct space *space = calloc(1, sizeof(*space));
 
-	if (!space || !vec_reserve(&space->maps, count + 2)) {
+	if (!space || !maps) {
 		free(space);
+		free(maps);
 		return NULL;
 	}
+	space->maps.at = maps;
+	space->maps.cap = count + 2;
 	space->refs = 1;
 	if (!old)
 		return space;
@@ -74,7 +78,8 @@ static struct space *copy_of(const struct space *old)
 	space->older = space_get(old->older);
 	space->older_until = old->older_until;
 	space->maps.len = count;
-	memcpy(space->maps.at, old->maps.at, count * sizeof(*old->maps.at));
+	for (size_t i = 0; i < count; i++)
+		space->maps.at[i] = old->maps.at[i];
 	return space;
 }
 

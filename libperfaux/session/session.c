@@ -131,7 +131,7 @@ int perfaux_close(struct perfaux *pa, struct perfaux_error *err)
 	if (!pa)
 		return 0;
 	/* The parent's threads were using that memory at the fork. */
-	if (pa->pool && !pool_is_ours(pa->pool))
+	if (pa->source && pa->pool && !pool_is_ours(pa->pool))
 		return pa->source->ops->close(pa->source, err);
 
 	if (pa->pool)

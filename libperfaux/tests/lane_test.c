@@ -26,17 +26,18 @@ struct tale {
 	bool timeless, truncated;
 };
 
-#define AT(time_, ip_)                   \
-	{                                \
-		.time = time_, .ip = ip_ \
+#define AT(time_, ip_)                       \
+	{                                    \
+		.time = (time_), .ip = (ip_) \
 	}
-#define PAUSE(time_, ip_)                                \
-	{                                                \
-		.time = time_, .ip = ip_, .pauses = true \
+#define PAUSE(time_, ip_)                                    \
+	{                                                    \
+		.time = (time_), .ip = (ip_), .pauses = true \
 	}
-#define FRESH(time_, ip_)                                                      \
-	{                                                                      \
-		.time = time_, .ip = ip_, .pauses = true, .after_resume = true \
+#define FRESH(time_, ip_)                                     \
+	{                                                     \
+		.time = (time_), .ip = (ip_), .pauses = true, \
+		.after_resume = true                          \
 	}
 
 static const struct tale tales[] = {
