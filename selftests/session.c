@@ -52,6 +52,8 @@ void session_open(struct session *s)
 		.config2 = s->config2,
 		.read_format = PERF_FORMAT_TOTAL_TIME_RUNNING,
 		.disabled = 1,
+		.watermark = !!s->wakeup,
+		.wakeup_watermark = s->wakeup,
 		.exclude_kernel = !s->kernel,
 		.aux_start_paused = s->start_paused,
 	};

@@ -43,6 +43,8 @@ struct session {
 	bool inherit, kernel, writable, start_paused;
 	size_t aux_size, data_size;
 	__u64 config2;
+	/* Bytes of records between wakeups, if not half the buffer. */
+	__u32 wakeup;
 
 	/* Set by session_open(). */
 	int fd;

@@ -52,6 +52,8 @@ static void operations(void)
 	};
 	struct session s = { .aux_size = 2 * page_size(), .data_size = MIB };
 
+	/* Too rare a wakeup would run, and yet be missed by every NMI. */
+	s.wakeup = KIB;
 	need_cycles();
 	session_open(&s);
 	for (size_t i = 0; i < ARRAY_SIZE(timers); i++)
@@ -65,6 +67,7 @@ static void handler(void)
 	struct session s = { .aux_size = 2 * page_size(), .data_size = MIB };
 	__u64 fill = time_for_bytes(page_size());
 
+	s.wakeup = 64;
 	need_cycles();
 	session_open(&s);
 	sweep(&s, fill - fill / 4, work_for);
