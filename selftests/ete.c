@@ -188,6 +188,8 @@ struct ete_summary ete_check(const __u8 *trace, size_t len)
 	struct walk w = { .start = trace, .end = trace + len, .sum.rung = -1 };
 
 	w.next = memmem(trace, len, sync_packet, sizeof(sync_packet));
+	for (const __u8 *p = trace; p < (w.next ?: w.end); p++)
+		w.sum.unsynced += *p && *p != ETE_IGNORE;
 	while (w.next && w.next < w.end) {
 		w.packet = w.next;
 		take_packet(&w);

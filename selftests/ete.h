@@ -14,6 +14,8 @@ struct ete_summary {
 	unsigned int steps;
 	unsigned int kernel_addresses;
 	size_t padding;
+	/* Bytes before the first sync that are neither zero nor padding. */
+	size_t unsynced;
 	/* What came last, or -1 and 0. */
 	int rung;
 	__u64 address;

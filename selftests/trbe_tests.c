@@ -281,9 +281,14 @@ static void fill_windows_hold_no_seam(void)
 	}
 	session_stop(&s);
 
-	while (session_next(&s, &sample))
+	while (session_next(&s, &sample)) {
 		if (sample.ete.steps)
 			expect_leads_up_to(&sample);
+		if (sample.len && !is_full(&sample))
+			expect(!sample.ete.unsynced,
+			       "%zu bytes come before a run's sync",
+			       sample.ete.unsynced);
+	}
 	expect(s.seen.with_trace >= 30, "only %lu samples had trace",
 	       s.seen.with_trace);
 	expect(trbe_interrupts() >= interrupts + 8, "the buffer did not fill");
