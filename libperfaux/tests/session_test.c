@@ -387,7 +387,8 @@ static void test_every_truncation_ends_cleanly(void **state)
 	unlink(path);
 }
 
-int main(void)
+/* An argument is a pattern for tests to leave out. */
+int main(int argc, char **argv)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_options_of_other_releases),
@@ -403,5 +404,7 @@ int main(void)
 
 	/* So that no binary is found in the user's build-ID cache. */
 	setenv("HOME", "/nonexistent", 1);
+	if (argc > 1)
+		cmocka_set_skip_filter(argv[1]);
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

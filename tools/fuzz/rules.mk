@@ -27,13 +27,13 @@ unit-asan:
 	+$(call variant,asan,$(CLANG),-O1 -g $(ASAN),$(UNIT_TESTS))
 	$(RUN_TESTS) $(UNIT_TESTS:$(O)/%=$(O)/asan/%)
 
-# The other tests start no thread.
+# The other tests start no thread, and nor do its slow truncations.
 THREADED_TESTS := $(O)/libperfaux/tests/session_test
 
 unit-tsan:
 	$(call need,sanitizers)
 	+$(call variant,tsan,$(CLANG),-O1 -g -fsanitize=thread,$(THREADED_TESTS))
-	$(RUN_TESTS) $(THREADED_TESTS:$(O)/%=$(O)/tsan/%)
+	$(RUN_TESTS) '$(THREADED_TESTS:$(O)/%=$(O)/tsan/%) "*truncation*"'
 
 fuzz: fuzzers
 	$(RUN_TESTS) $(FUZZERS:%='tools/fuzz/run % -seed=1 -runs=3000')
