@@ -106,6 +106,10 @@ static void set_range(struct step *step, const struct step *next, bool a64)
 
 static void start_stretch(struct window *window, size_t step)
 {
+	/* A step may both follow a gap and turn out to be a leap. */
+	if (window->nr_stretches &&
+	    window->stretches[window->nr_stretches - 1].first_step == step)
+		return;
 	window->stretches =
 		make_room(window->stretches, &window->stretches_room,
 			  window->nr_stretches + 1, sizeof(*window->stretches));
