@@ -86,3 +86,13 @@ fails()
 	echo "exit status $status from: $*" >&2
 	return 1
 }
+
+# alone COMMAND...: hide this machine's processes from it. As root, perf seeks
+# binaries in the mount namespace of whichever one has a recorded PID.
+alone()
+{
+	local hide=(unshare --pid --fork --mount-proc)
+
+	"${hide[@]}" true 2>/dev/null || hide=()
+	"${hide[@]}" "$@"
+}

@@ -10,10 +10,6 @@
 export HOME=$tmp
 perf=${1:-perf}
 old=$("$perf" version | grep -c 'version 6\.1\b')
-# As root, perf seeks binaries in the mount namespace of whichever process here
-# happens to have a recorded PID. So let it see none.
-alone=(unshare --pid --fork --mount-proc)
-"${alone[@]}" true 2>/dev/null || alone=()
 quipper=$data/perf/quipper/perf.data
 recordings=$data/recordings
 
@@ -34,7 +30,7 @@ compare()
 	local flags=(--symfs "${root-$recordings}" "${@:3}")
 
 	[ -n "${flags[1]}" ] || flags=("${@:3}")
-	"${alone[@]}" "$perf" script -i "$1" --no-itrace --no-inline "${flags[@]}" |
+	alone "$perf" script -i "$1" --no-itrace --no-inline "${flags[@]}" |
 		normalise >"$tmp/expected"
 	"$perfaux" script -i "$2" "${ours[@]}" "${flags[@]}" |
 		normalise >"$tmp/actual"

@@ -22,8 +22,8 @@ boot()
 # listed NAME FIELDS [OPTION...]: what perf makes of a recording.
 listed()
 {
-	perf script -f -i "$part/$1.data" --symfs root --no-itrace -G -F "$2" "${@:3}" \
-		2>perf.err
+	alone perf script -f -i "$part/$1.data" --symfs root --no-itrace -G \
+		-F "$2" "${@:3}" 2>perf.err
 }
 
 # within LEAST MOST COUNT
