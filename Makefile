@@ -70,7 +70,7 @@ bench:
 	$(Q)set -e; for b in $(BENCHES); do $(MAKE) $$b; done
 
 lint:
-	$(call need,build test lint)
+	$(call need,build test lint vm kernel oracle)
 	$(Q)$(MAKE) -k $(LINTS)
 
 clean:
