@@ -49,7 +49,7 @@ int build_id_read(struct build_id *id, const char *path)
 	memset(id, 0, sizeof(*id));
 	if (!strcmp(path, KERNEL_PATH))
 		return read_kernel_id(id);
-	ret = elf_file_open(&file, path);
+	ret = elf_file_open(&file, path, NULL);
 	*id = file.build_id;
 	elf_file_close(&file);
 	return ret;
@@ -159,7 +159,7 @@ int build_id_cache_add(const char *dir, const char *path,
 		return 0;
 	if (!vdso && !realpath(path, real))
 		return fail_errno(err, -errno, "%s", path);
-	ret = elf_file_open(&file, vdso ? path : real);
+	ret = elf_file_open(&file, vdso ? path : real, NULL);
 	if (ret)
 		return fail_errno(err, ret, "%s", path);
 	if (!build_id_equal(id, &file.build_id))

@@ -15,6 +15,7 @@ struct elf_file {
 	Elf *elf;
 	uint8_t *bytes;
 	size_t size;
+	bool mapped; /* a small file is copied instead */
 	uint16_t machine;
 	struct build_id build_id;
 	VEC(struct segment) segments;
@@ -22,9 +23,11 @@ struct elf_file {
 
 /*
  * Opens a regular file, or this process's vDSO for VDSO_PATH. Returns 0, -ENOEXEC
- * if it is not ELF, or another negative errno.
+ * if it is not ELF, or another negative errno. Only -EFBIG, for a file that is
+ * over a limit, sets @refusal.
  */
-int elf_file_open(struct elf_file *file, const char *path);
+int elf_file_open(struct elf_file *file, const char *path,
+		  struct perfaux_error *refusal);
 void elf_file_close(struct elf_file *file);
 
 /* The first section of that name, or NULL. */

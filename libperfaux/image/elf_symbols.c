@@ -5,6 +5,8 @@
 #include <string.h>
 #include "image/symbols.h"
 
+#define MAX_PLT_ENTRIES (1 << 20)
+
 struct symtab {
 	Elf *elf;
 	Elf_Data *data; /* NULL if there is no table */
@@ -66,7 +68,8 @@ static int add_table(struct symbols *symbols, const struct elf_file *file,
 	const char *name;
 	GElf_Sym sym;
 
-	for (int i = 0; (name = get_symbol(&table, i, &sym)); i++) {
+	for (int i = 0; !symbols->full && (name = get_symbol(&table, i, &sym));
+	     i++) {
 		struct symbol symbol = { .start = sym.st_value,
 					 .typed = GELF_ST_TYPE(sym.st_info) !=
 						  STT_NOTYPE };
@@ -109,7 +112,7 @@ static int read_slots(struct slots *slots, const struct elf_file *file)
 	Elf_Data *data = section ? elf_getdata(section, NULL) : NULL;
 	GElf_Rela rela;
 
-	if (!data)
+	if (!data || data->d_size > MAX_PLT_ENTRIES * sizeof(rela))
 		return 0;
 	slots->table =
 		open_symtab(file->elf, elf_getscn(file->elf, shdr.sh_link));

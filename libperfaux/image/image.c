@@ -13,6 +13,9 @@
 #define PAGE 4096
 #define KERNEL_CHUNK (1 << 20) /* its text is read in these */
 #define NOT_LOADED INT_MAX
+#define MAX_IMAGES (1 << 20)
+#define MAX_PATHS_SIZE (256 << 20)
+#define MAX_MAPPED 32768 /* half of what Linux lets a process map */
 
 enum image_kind {
 	IMAGE_FILE, /* or the vDSO */
@@ -38,6 +41,7 @@ struct image {
 	struct elf_file file;
 	uint64_t first_id; /* each of the file's segments has the next */
 	struct table chunks; /* of kernel text, as struct perfaux_code */
+	char *refusal; /* if its file is over a limit */
 	bool symbols_loaded;
 	struct symbols symbols;
 	char hex[BUILD_ID_HEX_SIZE];
@@ -48,6 +52,8 @@ struct image_store {
 	const struct env *env;
 	struct search search;
 	struct table images;
+	size_t nr_images, paths_size;
+	atomic_int nr_mapped;
 	pthread_mutex_t lock; /* for loading, and for what follows */
 	uint64_t nr_ids;
 	struct kcore kcore;
@@ -89,6 +95,7 @@ static void image_free(struct image *image)
 	table_free(&image->chunks);
 	elf_file_close(&image->file);
 	symbols_free(&image->symbols);
+	free(image->refusal);
 	free(image);
 }
 
@@ -109,6 +116,24 @@ void image_store_free(struct image_store *store)
 	symbols_free(&store->kernel_symbols);
 	pthread_mutex_destroy(&store->lock);
 	free(store);
+}
+
+int image_store_check_limits(const struct image_store *store,
+			     struct perfaux_error *err)
+{
+	if (store->nr_images > MAX_IMAGES)
+		return fail(err, -EFBIG, "over the limit of %d mapped files",
+			    MAX_IMAGES);
+	if (store->paths_size > MAX_PATHS_SIZE)
+		return fail(
+			err, -EFBIG,
+			"the paths of mapped files are over the limit of %d MiB",
+			MAX_PATHS_SIZE >> 20);
+	if (store->nr_mapped > MAX_MAPPED)
+		return fail(err, -EFBIG,
+			    "over the limit of %d large binaries in use",
+			    MAX_MAPPED);
+	return 0;
 }
 
 static bool starts_with(const char *text, const char *prefix)
@@ -149,10 +174,23 @@ static bool same(const struct identity *a, const struct identity *b)
 	       a->size == b->size && build_id_equal(&a->build_id, &b->build_id);
 }
 
+/* An ID that is padded with zeros is the same ID. */
+static uint64_t hash_identity(const struct identity *is, const char *path)
+{
+	const uint64_t prime = 0x100000001b3;
+	uint64_t hash = 0;
+
+	for (size_t i = is->build_id.size; i; i--)
+		hash = hash * prime + is->build_id.bytes[i - 1];
+	hash ^= hash_text(path);
+	return ((hash * prime ^ is->pid) * prime ^ is->start) * prime ^
+	       is->size;
+}
+
 static struct image *intern(struct image_store *store,
 			    const struct identity *is, const char *path)
 {
-	uint64_t key = hash_text(path) + is->pid + is->start;
+	uint64_t key = hash_identity(is, path);
 	struct image *first = table_get(&store->images, key), *image;
 	size_t size = strlen(path) + 1;
 
@@ -165,6 +203,8 @@ static struct image *intern(struct image_store *store,
 		free(image);
 		return NULL;
 	}
+	store->nr_images++;
+	store->paths_size += size;
 	image->store = store;
 	image->next = first;
 	image->is = *is;
@@ -231,6 +271,11 @@ const char *image_path(const struct image *image)
 	return image->path;
 }
 
+const char *image_detail(const struct image *image)
+{
+	return image->refusal ?: image->path;
+}
+
 /* Where the kernel's kcore and kallsyms are, or NULL. */
 static const char *kernel_dir(const struct image_store *store)
 {
@@ -250,9 +295,13 @@ static int load_file(struct image *image)
 {
 	struct image_store *store = image->store;
 	struct elf_file *file = &image->file;
+	struct perfaux_error refusal = { 0 };
 	int status = search_binary(&store->search, file, image->path,
-				   &image->is.build_id);
+				   &image->is.build_id, &refusal);
 
+	if (status > PERFAUX_OK && refusal.code &&
+	    !(image->refusal = strdup(refusal.message)))
+		return -ENOMEM;
 	if (status != PERFAUX_OK)
 		return status;
 	/* Without a build ID, this machine's file of that name would pass. */
@@ -263,6 +312,7 @@ static int load_file(struct image *image)
 		status = PERFAUX_NO_BINARY;
 	if (status != PERFAUX_OK)
 		elf_file_close(file);
+	store->nr_mapped += file->mapped;
 	image->first_id = store->nr_ids;
 	store->nr_ids += file->segments.len;
 	return status;
@@ -379,7 +429,7 @@ static int load_kernel_symbols(struct image_store *store)
 
 	if (kernel_dir(store) &&
 	    !make_path(path, "%s/kallsyms", kernel_dir(store)))
-		ret = symbols_from_kallsyms(symbols, path);
+		ret = symbols_from_kallsyms(symbols, path, &store->search.log);
 	if (!ret && !symbols->list.len)
 		ret = search_kernel_symbols(&store->search, symbols,
 					    &store->kernel_id);
@@ -400,7 +450,10 @@ static int load_user_symbols(struct image *image)
 		return make_path(path, "%s/tmp/perf-%u.map", search->root,
 				 image->is.pid) ?
 			       0 :
-			       symbols_from_jit_map(&image->symbols, path);
+			       symbols_from_jit_map(&image->symbols, path,
+						    &search->log);
+	if (image->refusal)
+		note(&search->log, "%s", image->refusal);
 	if (!image->file.elf)
 		return 0;
 	ret = search_debug_file(search, &debug, &image->file, image->path,
@@ -427,6 +480,10 @@ static const struct symbols *need_symbols(struct image *image)
 			     load_user_symbols(image));
 	if (!*loaded)
 		symbols_free(symbols);
+	if (symbols->full)
+		note(&store->search.log,
+		     "%s: left out the symbols beyond the limit of %d MiB of names",
+		     image->path, MAX_SYMBOL_NAMES >> 20);
 	symbols_sort(symbols);
 	return symbols;
 }

@@ -17,6 +17,9 @@ struct image_store;
 struct image_store *image_store_new(const struct env *env,
 				    const struct perfaux_opts *opts);
 void image_store_free(struct image_store *store);
+/* Fails with -EFBIG once there are too many images. */
+int image_store_check_limits(const struct image_store *store,
+			     struct perfaux_error *err);
 
 /*
  * The image behind a mapping, whether or not its file is there. One path and
@@ -27,6 +30,8 @@ struct image *image_get(struct image_store *store,
 
 /* As recorded. */
 const char *image_path(const struct image *image);
+/* After image_code() has failed: the path, or why its file was refused. */
+const char *image_detail(const struct image *image);
 
 /*
  * Finds the code at @addr, in a mapping of @image that puts file offset @offset

@@ -149,7 +149,7 @@ static int find_kernel_text(struct saver *saver)
 	uint64_t start, end;
 
 	if (!ret)
-		ret = symbols_from_kallsyms(&symbols, path);
+		ret = symbols_from_kallsyms(&symbols, path, NULL);
 	start = symbols_address(&symbols, "_stext");
 	end = symbols_address(&symbols, "_etext");
 	symbols_free(&symbols);

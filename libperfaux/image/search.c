@@ -13,6 +13,7 @@ int search_init(struct search *search, const struct perfaux_opts *opts,
 	char path[PATH_MAX];
 
 	*search = (struct search){ .root = opts->symfs ? opts->symfs : "",
+				   .log = { opts->log, opts->arg },
 				   .live = live };
 	if (!build_id_cache_dir(path, opts->buildid_dir) &&
 	    !(search->caches[0] = strdup(path)))
@@ -35,6 +36,7 @@ struct quest {
 	const struct build_id *id;
 	bool (*suits)(const struct elf_file *file);
 	int status;
+	struct perfaux_error *refusal;
 	char path[PATH_MAX];
 };
 
@@ -45,7 +47,7 @@ static void consider(struct quest *quest, int path_error)
 
 	if (quest->status <= PERFAUX_OK || path_error)
 		return;
-	ret = elf_file_open(quest->file, quest->path);
+	ret = elf_file_open(quest->file, quest->path, quest->refusal);
 	if (ret == -ENOMEM)
 		quest->status = ret;
 	if (ret)
@@ -105,10 +107,12 @@ static void consider_guess(struct quest *quest, int path_error)
 }
 
 int search_binary(const struct search *search, struct elf_file *file,
-		  const char *path, const struct build_id *id)
+		  const char *path, const struct build_id *id,
+		  struct perfaux_error *refusal)
 {
-	struct quest quest = { file, id, elf_file_has_code, PERFAUX_NO_BINARY,
-			       "" };
+	struct quest quest = {
+		file, id, elf_file_has_code, PERFAUX_NO_BINARY, refusal, ""
+	};
 	bool vdso = !strcmp(path, VDSO_PATH);
 
 	if (vdso && search->live)
@@ -146,11 +150,22 @@ static const char *debug_link(const struct elf_file *binary)
 		       NULL;
 }
 
+/* Symbols can be done without, so only a lack of memory is an error. */
+static int end_symbol_quest(const struct quest *quest,
+			    const struct search *search)
+{
+	if (quest->status > PERFAUX_OK && quest->refusal->code)
+		note(&search->log, "%s", quest->refusal->message);
+	return quest->status < 0 ? quest->status : 0;
+}
+
 int search_debug_file(const struct search *search, struct elf_file *debug,
 		      const struct elf_file *binary, const char *path,
 		      const struct build_id *id)
 {
-	struct quest quest = { debug, id, has_symtab, PERFAUX_NO_BINARY, "" };
+	struct perfaux_error refusal = { 0 };
+	struct quest quest = { debug,	 id, has_symtab, PERFAUX_NO_BINARY,
+			       &refusal, "" };
 	const char *link = debug_link(binary), *root = search->root;
 	int dir_len = base_name(path) - path;
 	char dir[PATH_MAX];
@@ -172,15 +187,16 @@ int search_debug_file(const struct search *search, struct elf_file *debug,
 	/* The cache may hold a stripped copy of what the symfs has whole. */
 	if (*root || *path == '/')
 		consider_path(&quest, "%s/%s", root, path + (*path == '/'));
-	return quest.status < 0 ? quest.status : 0;
+	return end_symbol_quest(&quest, search);
 }
 
 int search_kernel_symbols(const struct search *search, struct symbols *symbols,
 			  const struct build_id *id)
 {
 	struct elf_file vmlinux = { 0 };
-	struct quest quest = { &vmlinux, id, has_symtab, PERFAUX_NO_BINARY,
-			       "" };
+	struct perfaux_error refusal = { 0 };
+	struct quest quest = { &vmlinux,	  id,	    has_symtab,
+			       PERFAUX_NO_BINARY, &refusal, "" };
 	struct build_id running;
 	int ret = 0;
 
@@ -188,19 +204,21 @@ int search_kernel_symbols(const struct search *search, struct symbols *symbols,
 		return 0;
 	if (!build_id_read(&running, KERNEL_PATH) &&
 	    build_id_equal(id, &running))
-		ret = symbols_from_kallsyms(symbols, "/proc/kallsyms");
+		ret = symbols_from_kallsyms(symbols, "/proc/kallsyms",
+					    &search->log);
 	for (size_t i = 0; i < ARRAY_SIZE(search->caches); i++) {
 		if (!ret && !symbols->list.len && search->caches[i] &&
 		    !build_id_path(quest.path, search->caches[i], id,
 				   "/kallsyms"))
-			ret = symbols_from_kallsyms(symbols, quest.path);
+			ret = symbols_from_kallsyms(symbols, quest.path,
+						    &search->log);
 	}
 	if (ret || symbols->list.len)
 		return ret;
 	consider_caches(&quest, search, "/elf");
 	consider_path(&quest, "%s/vmlinux", search->root);
 	if (quest.status != PERFAUX_OK)
-		return quest.status < 0 ? quest.status : 0;
+		return end_symbol_quest(&quest, search);
 	ret = symbols_from_vmlinux(symbols, &vmlinux);
 	elf_file_close(&vmlinux);
 	return ret;

@@ -8,6 +8,7 @@
 struct search {
 	const char *root; /* the symfs, or "" */
 	char *caches[2]; /* build-ID caches, or NULL */
+	struct logger log;
 	bool live;
 };
 
@@ -18,10 +19,12 @@ void search_free(struct search *search);
 
 /*
  * Opens the binary that was at @path, with the build ID @id if that has a size.
- * Returns PERFAUX_OK, PERFAUX_NO_BINARY or PERFAUX_WRONG_BINARY.
+ * Returns PERFAUX_OK, PERFAUX_NO_BINARY or PERFAUX_WRONG_BINARY. Sets @refusal if
+ * it passes over a file that is over a limit.
  */
 int search_binary(const struct search *search, struct elf_file *file,
-		  const char *path, const struct build_id *id);
+		  const char *path, const struct build_id *id,
+		  struct perfaux_error *refusal);
 
 /* Opens a file with the symbols of @binary, which may be closed, or leaves it so. */
 int search_debug_file(const struct search *search, struct elf_file *debug,

@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
 #include <ctype.h>
 #include <string.h>
+#include <sys/stat.h>
 #include "base/io.h"
 #include "image/symbols.h"
 
 #define PAGE 4096
-#define MAX_NAMES_SIZE (1U << 30)
+#define MAX_LIST_SIZE (1 << 30)
 #define MAX_LINE 4096
 /* How many symbols inside another are passed over to find that one. */
 #define MAX_NESTED 8
@@ -15,7 +16,8 @@ int symbols_add(struct symbols *symbols, struct symbol symbol, const char *name,
 {
 	size_t size = strlen(name) + strlen(suffix) + 1;
 
-	if (symbols->names.len + size > MAX_NAMES_SIZE)
+	symbols->full |= symbols->names.len + size > MAX_SYMBOL_NAMES;
+	if (symbols->full)
 		return 0;
 	symbol.name = symbols->names.len;
 	if (!vec_reserve(&symbols->names, symbols->names.len + size) ||
@@ -27,15 +29,24 @@ int symbols_add(struct symbols *symbols, struct symbol symbol, const char *name,
 }
 
 static int read_lines(struct symbols *symbols, const char *path,
+		      const struct logger *log,
 		      int (*parse)(struct symbols *symbols, char *line))
 {
 	FILE *file = fopen_regular(path);
 	char line[MAX_LINE];
+	struct stat st;
 	int ret = 0;
 
 	if (!file)
 		return errno == ENOMEM ? -ENOMEM : 0;
-	while (!ret && fgets(line, sizeof(line), file)) {
+	if (!fstat(fileno(file), &st) && st.st_size > MAX_LIST_SIZE) {
+		note(log,
+		     "%s: offset %d: a list of symbols is over the limit of %d MiB, and was not read",
+		     path, MAX_LIST_SIZE, MAX_LIST_SIZE >> 20);
+		fclose(file);
+		return 0;
+	}
+	while (!ret && !symbols->full && fgets(line, sizeof(line), file)) {
 		line[strcspn(line, "\r\n")] = '\0';
 		ret = parse(symbols, line);
 	}
@@ -60,9 +71,10 @@ static int parse_kallsyms(struct symbols *symbols, char *line)
 	return symbols_add(symbols, symbol, line + 3, "");
 }
 
-int symbols_from_kallsyms(struct symbols *symbols, const char *path)
+int symbols_from_kallsyms(struct symbols *symbols, const char *path,
+			  const struct logger *log)
 {
-	return read_lines(symbols, path, parse_kallsyms);
+	return read_lines(symbols, path, log, parse_kallsyms);
 }
 
 static int parse_jit_map(struct symbols *symbols, char *line)
@@ -75,9 +87,10 @@ static int parse_jit_map(struct symbols *symbols, char *line)
 	return symbols_add(symbols, symbol, line + 1, "");
 }
 
-int symbols_from_jit_map(struct symbols *symbols, const char *path)
+int symbols_from_jit_map(struct symbols *symbols, const char *path,
+			 const struct logger *log)
 {
-	return read_lines(symbols, path, parse_jit_map);
+	return read_lines(symbols, path, log, parse_jit_map);
 }
 
 uint64_t symbols_address(const struct symbols *symbols, const char *name)
@@ -165,4 +178,5 @@ void symbols_free(struct symbols *symbols)
 {
 	vec_free(&symbols->list);
 	vec_free(&symbols->names);
+	symbols->full = false;
 }

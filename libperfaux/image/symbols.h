@@ -18,10 +18,13 @@ struct symbol {
 	bool typed;
 };
 
+#define MAX_SYMBOL_NAMES (512 << 20)
+
 /* A zeroed table is empty. */
 struct symbols {
 	VEC(struct symbol) list;
 	VEC(char) names;
+	bool full; /* a symbol did not fit, and no more are taken */
 };
 
 /* Its name is @name and then @suffix. These return 0 or -ENOMEM. */
@@ -31,10 +34,12 @@ int symbols_add(struct symbols *symbols, struct symbol symbol, const char *name,
 int symbols_from_elf(struct symbols *symbols, const struct elf_file *file,
 		     const struct elf_file *debug);
 int symbols_from_vmlinux(struct symbols *symbols, const struct elf_file *file);
-/* These two add nothing if there is no such file. */
-int symbols_from_kallsyms(struct symbols *symbols, const char *path);
+/* These two add nothing if there is no such file, or it is too large. */
+int symbols_from_kallsyms(struct symbols *symbols, const char *path,
+			  const struct logger *log);
 /* The "START SIZE NAME" lines that a JIT leaves in /tmp/perf-PID.map. */
-int symbols_from_jit_map(struct symbols *symbols, const char *path);
+int symbols_from_jit_map(struct symbols *symbols, const char *path,
+			 const struct logger *log);
 
 /* The address of a symbol, or 0. Before symbols_sort(), which drops aliases. */
 uint64_t symbols_address(const struct symbols *symbols, const char *name);

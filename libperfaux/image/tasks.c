@@ -3,6 +3,9 @@
 #include <string.h>
 #include "image/tasks.h"
 
+#define MAX_THREADS (1 << 20)
+#define MAX_MAPPINGS (1 << 21)
+
 const struct thread *tasks_thread(const struct tasks *tasks, uint32_t tid)
 {
 	return table_get(&tasks->threads, tid);
@@ -82,6 +85,14 @@ static struct thread *need_thread(struct tasks *tasks, uint32_t pid,
 	return thread;
 }
 
+/* Older spaces are given up well before they could reach the limit. */
+static struct spaces all_spaces(struct tasks *tasks)
+{
+	return (struct spaces){ tasks->keep_older &&
+					tasks->nr_mappings < MAX_MAPPINGS / 2,
+				&tasks->nr_mappings };
+}
+
 static int on_mmap(struct tasks *tasks, const struct record *record)
 {
 	const struct record_mmap *mmap = &record->mmap;
@@ -101,7 +112,7 @@ static int on_mmap(struct tasks *tasks, const struct record *record)
 	image = image_get(tasks->images, mmap);
 	if (!image)
 		return -ENOMEM;
-	return space_map(space, mmap, image, record->time, tasks->keep_older);
+	return space_map(space, mmap, image, record->time, all_spaces(tasks));
 }
 
 static int on_comm(struct tasks *tasks, const struct record *record)
@@ -117,7 +128,7 @@ static int on_comm(struct tasks *tasks, const struct record *record)
 	/* Another thread's exec takes over the TID of a leader that has exited. */
 	thread->exited = false;
 	return space_exec(&thread->process->space, record->time,
-			  tasks->keep_older);
+			  all_spaces(tasks));
 }
 
 static int on_fork(struct tasks *tasks, const struct record *record)
@@ -217,6 +228,18 @@ int tasks_update(struct tasks *tasks, const struct record *record)
 	default:
 		return 0;
 	}
+}
+
+int tasks_check_limits(const struct tasks *tasks, struct perfaux_error *err)
+{
+	if (tasks->threads.len > MAX_THREADS)
+		return fail(err, -EFBIG, "over the limit of %d threads at once",
+			    MAX_THREADS);
+	if (tasks->nr_mappings > MAX_MAPPINGS)
+		return fail(err, -EFBIG,
+			    "over the limit of %d mappings at once",
+			    MAX_MAPPINGS);
+	return image_store_check_limits(tasks->images, err);
 }
 
 void tasks_free(struct tasks *tasks)

@@ -34,6 +34,7 @@ struct tasks {
 	bool keep_older; /* for trace that is decoded after later mappings */
 	struct table threads, processes;
 	struct space *kernel;
+	size_t nr_mappings; /* in memory, in any space */
 	bool cpu_wide; /* the records show that whole CPUs were watched */
 	/* Samples and trace follow an exit, so threads are forgotten late. */
 	uint32_t exited[NR_EXITED];
@@ -42,6 +43,8 @@ struct tasks {
 
 /* Takes any record. Returns 0 or -ENOMEM. */
 int tasks_update(struct tasks *tasks, const struct record *record);
+/* Fails with -EFBIG once the records have described too much. */
+int tasks_check_limits(const struct tasks *tasks, struct perfaux_error *err);
 const struct thread *tasks_thread(const struct tasks *tasks, uint32_t tid);
 struct space *tasks_space(const struct tasks *tasks, uint32_t pid);
 void tasks_free(struct tasks *tasks);

@@ -7,6 +7,7 @@
 
 #define MAX_ATTR_SIZE 4096
 #define MAX_SECTION_SIZE (64 << 20)
+#define MAX_FEATURES_SIZE (256 << 20)
 
 int error_at(struct perfaux_error *err, int code, const char *path,
 	     uint64_t offset)
@@ -47,11 +48,17 @@ static int load_section(int fd, const struct file_section *section,
 int header_load_feature(struct header *header, uint32_t id)
 {
 	struct feature_data *feature = &header->features[id];
+	int ret;
 
-	return feature->bytes ?
-		       0 :
-		       load_section(header->part->fd, &feature->section,
-				    &feature->bytes);
+	if (feature->bytes)
+		return 0;
+	if (feature->section.size > MAX_FEATURES_SIZE - header->features_size)
+		return -EFBIG;
+	ret = load_section(header->part->fd, &feature->section,
+			   &feature->bytes);
+	if (!ret)
+		header->features_size += feature->section.size;
+	return ret;
 }
 
 static int parse_build_ids(struct env *env, struct cursor *c)
@@ -63,7 +70,7 @@ static int parse_build_ids(struct env *env, struct cursor *c)
 
 		memcpy(&head, c->at, sizeof(head));
 		record = take(c, 1, head.size);
-		ret = record ? env_read_build_id(env, record, head.size) :
+		ret = record ? env_read_build_id(env, record, head.size, NULL) :
 			       -EBADMSG;
 		if (ret)
 			return ret;
@@ -189,8 +196,7 @@ static int apply_feature(struct header *header, uint32_t id,
 			     ": the section with the %s is %s",
 			     header->part->path, feature->section.offset,
 			     parsers[i].what,
-			     ret == -EFBIG ? "over the limit of 64 MiB" :
-					     "damaged");
+			     ret == -EFBIG ? "over the size limit" : "damaged");
 	}
 	return 0;
 }
@@ -232,6 +238,12 @@ int header_take_feature(struct header *header,
 			    "the tracing data is over the limit of %d MiB",
 			    MAX_SECTION_SIZE >> 20);
 	feature = &header->features[id];
+	if (feature->bytes)
+		header->features_size -= feature->section.size;
+	if (size > MAX_FEATURES_SIZE - header->features_size)
+		return fail(err, -EFBIG,
+			    "the features are over the limit of %d MiB",
+			    MAX_FEATURES_SIZE >> 20);
 	free(feature->bytes);
 	*feature = (struct feature_data){ .bytes = malloc(size) };
 	if (!feature->bytes)
@@ -242,6 +254,7 @@ int header_take_feature(struct header *header,
 		memcpy(feature->bytes, c.at, size);
 	if (ret)
 		return ret;
+	header->features_size += size;
 	feature->section = (struct file_section){ header->part->offset, size };
 	return apply_feature(header, id, err);
 }
@@ -263,8 +276,10 @@ static int read_event(struct header *header, uint64_t offset, size_t size,
 		return fail(err, -EBADMSG,
 			    "an event's IDs lie beyond the end of the file");
 	*ids_size += section.size;
-	ret = *ids_size > MAX_SECTION_SIZE ? -EFBIG :
-					     load_section(fd, &section, &ids);
+	if (*ids_size > MAX_EVENT_IDS * sizeof(uint64_t))
+		return fail(err, -EFBIG, "over the limit of %d event IDs",
+			    MAX_EVENT_IDS);
+	ret = load_section(fd, &section, &ids);
 	if (ret)
 		return fail_errno(err, ret, "cannot read an event's IDs");
 	ret = env_read_event(header->env, attr, size, ids, section.size, err);

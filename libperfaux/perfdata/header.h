@@ -16,6 +16,7 @@ struct header {
 	struct env *env;
 	struct logger log;
 	struct feature_data features[NR_FEATURES];
+	uint64_t features_size; /* of those in memory */
 	bool in_folder; /* it says that more records are in other files */
 	bool whole; /* so that a record cut short means corruption */
 };

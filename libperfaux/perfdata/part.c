@@ -9,6 +9,7 @@
 
 #define BLOCK_SIZE (256 << 10)
 #define MAX_UNPACKED (256 << 20) /* from one compressed record */
+#define MAX_RATIO 4096 /* for all of them, beyond that much */
 
 static struct block *block_new(struct part *part, bool expanded,
 			       uint64_t offset)
@@ -22,6 +23,7 @@ static struct block *block_new(struct part *part, bool expanded,
 		return NULL;
 	*block = (struct block){ .part = part,
 				 .offset = offset,
+				 .stored_at = part->offset,
 				 .refs = 1,
 				 .expanded = expanded,
 				 .bytes = (uint8_t *)(block + 1) };
@@ -130,6 +132,12 @@ static int unpack(struct part *part, struct perfaux_error *err)
 			err, -EFBIG,
 			"a compressed record expands beyond the limit of %d MiB",
 			MAX_UNPACKED >> 20);
+	if (block->offset + out.pos >
+	    MAX_UNPACKED + MAX_RATIO * part->all_packed)
+		return fail(
+			err, -EFBIG,
+			"the compressed records expand beyond the limit of %d times their size",
+			MAX_RATIO);
 	block->len = out.pos;
 	part->packed += in.pos;
 	part->packed_size -= in.pos;
@@ -155,6 +163,7 @@ static int start_unpacking(struct part *part, const uint8_t *record,
 		part->packed += sizeof(size);
 	}
 	part->packed_size = size;
+	part->all_packed += size;
 	part->unpacked_size = 0;
 	part->unpacking = size;
 	return 0;

@@ -15,6 +15,7 @@
 struct block {
 	struct part *part;
 	uint64_t offset; /* of .bytes, in the file or in all that it expands to */
+	uint64_t stored_at; /* the compressed record that began it, if .expanded */
 	uint32_t refs, len;
 	bool expanded;
 	uint8_t *bytes; /* NULL in a part's .absent */
@@ -47,6 +48,7 @@ struct part {
 	const uint8_t *packed; /* what is left of a compressed record */
 	size_t packed_size;
 	uint64_t unpacked_size;
+	uint64_t all_packed; /* bytes in the compressed records so far */
 	bool unpacking;
 };
 

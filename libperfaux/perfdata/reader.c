@@ -13,6 +13,9 @@
  */
 #define MAX_HELD (64 << 20)
 #define MAX_QUEUED (1 << 20)
+#define MAX_CPUS 65536
+#define MAX_BUFFERS 16384
+#define MAX_TRACE_SIZE (4ULL << 30) /* in one record */
 #define TRACE_PIECE (1 << 20)
 #define NR_TRACE_TIMES 1024
 
@@ -31,6 +34,10 @@ struct reader {
 	struct input *input; /* the one to read next; NULL at the end */
 	struct order order;
 	struct block *delivered;
+	/* Where the last record that was delivered is stored. */
+	const struct part *last_part;
+	uint64_t last_offset;
+	struct table buffers; /* those that have had trace */
 	struct trace trace;
 	uint8_t *piece;
 	/* By buffer: the latest time that had been seen at its last trace. */
@@ -86,6 +93,24 @@ static void start_trace(struct reader *reader, const struct record *record,
 	trace->done = 0;
 }
 
+static int check_trace(struct reader *reader, const struct record *record,
+		       struct perfaux_error *err)
+{
+	uint64_t key = record->cpu == PERFAUX_NONE ? 1ULL << 32 | record->tid :
+						     record->cpu;
+
+	if (record->trace.size > MAX_TRACE_SIZE)
+		return fail(err, -EFBIG,
+			    "a record's trace is over the limit of %llu GiB",
+			    MAX_TRACE_SIZE >> 30);
+	if (table_put(&reader->buffers, key, reader))
+		return fail_nomem(err);
+	if (reader->buffers.len > MAX_BUFFERS)
+		return fail(err, -EFBIG, "over the limit of %d trace buffers",
+			    MAX_BUFFERS);
+	return 0;
+}
+
 /*
  * A pipe's trace has to be delivered at once. A file's waits on disk for the time
  * at which its buffer was last emptied, lest all the trace of a file without
@@ -99,8 +124,10 @@ static int read_trace(struct reader *reader, const struct record *record,
 	uint64_t *time = &reader->trace_times[header->idx % NR_TRACE_TIMES];
 	struct part *part = place->block->part;
 	uint64_t size = header->size;
-	int ret;
+	int ret = check_trace(reader, record, err);
 
+	if (ret)
+		return ret;
 	if (!part->seekable) {
 		start_trace(reader, record, place);
 		return 0;
@@ -140,6 +167,11 @@ static int read_record(struct reader *reader, struct input *input,
 		ret = env_apply(env, &record, err);
 	if (ret)
 		return ret;
+	if (record.type == PERF_RECORD_SAMPLE && record.cpu != PERFAUX_NONE &&
+	    record.cpu >= MAX_CPUS)
+		return fail(err, -EFBIG,
+			    "a sample's CPU is over the limit of %d CPUs",
+			    MAX_CPUS);
 
 	switch (record.type) {
 	case PERF_RECORD_HEADER_ATTR:
@@ -254,6 +286,8 @@ static bool deliver_piece(struct reader *reader, struct record *record)
 	record->trace =
 		(struct record_trace){ trace->header.offset + trace->done, size,
 				       bytes };
+	reader->last_part = trace->part;
+	reader->last_offset = trace->offset + trace->done;
 	trace->done += size;
 	reader->source.account.bytes_read += size;
 	return true;
@@ -284,11 +318,14 @@ static int deliver(struct reader *reader, const struct place *place,
 
 	block_put(reader->delivered);
 	reader->delivered = place->block;
+	reader->last_part = place->block->part;
+	reader->last_offset = place->block->expanded ? place->block->stored_at :
+						       place->offset;
 	if (!ret)
 		ret = record_parse(record, &reader->source.env, header, err);
 	if (ret)
-		return error_at(err, ret, place->block->part->path,
-				place->offset);
+		return error_at(err, ret, reader->last_part->path,
+				reader->last_offset);
 	if (place->block->expanded)
 		account->bytes_read = max_u64(account->bytes_read,
 					      place->block->part->offset);
@@ -351,6 +388,13 @@ static int reader_next(struct source *source, struct record *record,
 	}
 }
 
+static void reader_blame(struct source *source, struct perfaux_error *err)
+{
+	struct reader *reader = to_reader(source);
+
+	error_at(err, err->code, reader->last_part->path, reader->last_offset);
+}
+
 static int reader_close(struct source *source, struct perfaux_error *err)
 {
 	struct reader *reader = to_reader(source);
@@ -361,6 +405,7 @@ static int reader_close(struct source *source, struct perfaux_error *err)
 	block_put(reader->delivered);
 	inputs_free(&reader->inputs);
 	order_free(&reader->order);
+	table_free(&reader->buffers);
 	header_free(&reader->header);
 	env_free(&source->env);
 	free(reader->piece);
@@ -404,6 +449,7 @@ int perfdata_open(struct source **source, const char *path,
 		  const struct logger *log, struct perfaux_error *err)
 {
 	static const struct source_ops ops = { .next = reader_next,
+					       .blame = reader_blame,
 					       .close = reader_close };
 	struct reader *reader = calloc(1, sizeof(*reader));
 	int ret;

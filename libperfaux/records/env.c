@@ -4,9 +4,10 @@
 #include "records/event_name.h"
 
 #define MAX_EVENTS 65536
-#define MAX_IDS (1 << 22)
 #define MAX_NAMES (4 * MAX_EVENTS)
 #define MAX_NAME_LEN 1024
+#define MAX_BUILD_IDS (1 << 20)
+#define MAX_BUILD_ID_PATHS (256 << 20)
 
 void env_free(struct env *env)
 {
@@ -67,6 +68,7 @@ int env_add_id(struct env *env, struct event *event, uint64_t id)
 {
 	if (!vec_push(&event->ids, id))
 		return -ENOMEM;
+	env->nr_ids++;
 	return table_put(&env->events_by_id, id, event);
 }
 
@@ -117,6 +119,7 @@ int env_add_build_id(struct env *env, const char *path,
 		free(copy);
 		return -ENOMEM;
 	}
+	env->build_id_paths_size += strlen(path) + 1;
 	env->build_ids.at[env->build_ids.len++] =
 		(struct named_build_id){ copy, *id };
 	return 0;
@@ -146,9 +149,9 @@ int env_read_event(struct env *env, const void *attr, size_t attr_size,
 	if (env->events.len >= MAX_EVENTS)
 		return fail(err, -EFBIG, "over the limit of %d events",
 			    MAX_EVENTS);
-	if (ids_size / sizeof(uint64_t) + env->events_by_id.len > MAX_IDS)
+	if (ids_size / sizeof(uint64_t) + env->nr_ids > MAX_EVENT_IDS)
 		return fail(err, -EFBIG, "over the limit of %d event IDs",
-			    MAX_IDS);
+			    MAX_EVENT_IDS);
 	event = env_add_event(env, attr, attr_size, NULL);
 	if (!event)
 		return fail_nomem(err);
@@ -208,7 +211,8 @@ static void apply_id_index(struct env *env, struct cursor *c)
 	}
 }
 
-int env_read_build_id(struct env *env, const void *record, size_t size)
+int env_read_build_id(struct env *env, const void *record, size_t size,
+		      struct perfaux_error *err)
 {
 	struct cursor c = cursor_over(record, size);
 	struct perf_record_build_id head;
@@ -218,7 +222,7 @@ int env_read_build_id(struct env *env, const void *record, size_t size)
 	uint16_t mode;
 
 	if (!bytes || c.overrun)
-		return -EBADMSG;
+		return fail(err, -EBADMSG, "a build ID's record is cut short");
 	memcpy(&head, bytes, sizeof(head));
 	mode = head.header.misc & PERF_RECORD_MISC_CPUMODE_MASK;
 	if (mode == PERF_RECORD_MISC_GUEST_KERNEL ||
@@ -230,7 +234,17 @@ int env_read_build_id(struct env *env, const void *record, size_t size)
 	/* perf names the kernel after the file that it found its symbols in. */
 	if (mode == PERF_RECORD_MISC_KERNEL && strstr(path, "/vmlinux"))
 		path = KERNEL_PATH;
-	return env_add_build_id(env, path, &id);
+	if (env_add_build_id(env, path, &id))
+		return fail_nomem(err);
+	if (env->build_ids.len > MAX_BUILD_IDS)
+		return fail(err, -EFBIG, "over the limit of %d build IDs",
+			    MAX_BUILD_IDS);
+	if (env->build_id_paths_size > MAX_BUILD_ID_PATHS)
+		return fail(
+			err, -EFBIG,
+			"the paths with build IDs are over the limit of %d MiB",
+			MAX_BUILD_ID_PATHS >> 20);
+	return 0;
 }
 
 static void apply_time_conv(struct env *env, struct cursor *c)
@@ -279,7 +293,6 @@ int env_apply(struct env *env, const struct record *record,
 {
 	const struct perf_event_header *header = record->header;
 	struct cursor c = cursor_over(header, header->size);
-	int ret;
 
 	take(&c, 1, sizeof(*header));
 	switch (record->type) {
@@ -288,11 +301,7 @@ int env_apply(struct env *env, const struct record *record,
 	case PERF_RECORD_EVENT_UPDATE:
 		return apply_update(env, &c) ? fail_nomem(err) : 0;
 	case PERF_RECORD_HEADER_BUILD_ID:
-		ret = env_read_build_id(env, header, header->size);
-		if (ret == -EBADMSG)
-			return fail(err, ret,
-				    "a build ID's record is cut short");
-		return ret ? fail_nomem(err) : 0;
+		return env_read_build_id(env, header, header->size, err);
 	case PERF_RECORD_ID_INDEX:
 		apply_id_index(env, &c);
 		return 0;

@@ -10,6 +10,7 @@
 
 #define KERNEL_PATH "[kernel.kallsyms]"
 #define VDSO_PATH "[vdso]"
+#define MAX_EVENT_IDS (1 << 22)
 
 struct event {
 	struct perf_attr attr; /* zero beyond what the recording gave */
@@ -52,6 +53,7 @@ struct time_conv {
 struct env {
 	VEC(struct event *) events;
 	struct table events_by_id;
+	size_t nr_ids; /* in all the events, which may repeat each other's */
 	enum trace_kind trace;
 	const char *trace_name; /* such as "Intel PT" */
 	uint32_t trace_pmu; /* the attr.type of the event that traces */
@@ -60,6 +62,7 @@ struct env {
 	struct time_conv time_conv;
 	VEC(struct named_build_id) build_ids;
 	struct table build_ids_by_path;
+	size_t build_id_paths_size;
 	VEC(char *) names; /* every name that an event has had */
 	char *kcore_dir; /* the saved kernel text, or NULL */
 	bool same_host, same_release; /* as this machine, by their names */
@@ -89,8 +92,9 @@ const struct build_id *env_build_id(const struct env *env, const char *path);
 /* Adds an event and its IDs as a file has them, within the limits on both. */
 int env_read_event(struct env *env, const void *attr, size_t attr_size,
 		   const void *ids, size_t ids_size, struct perfaux_error *err);
-/* Takes a struct perf_record_build_id. Returns 0, -EBADMSG or -ENOMEM. */
-int env_read_build_id(struct env *env, const void *record, size_t size);
+/* Takes a struct perf_record_build_id, within the limits on those. */
+int env_read_build_id(struct env *env, const void *record, size_t size,
+		      struct perfaux_error *err);
 
 /* How the trace was recorded: an enum perfaux_mode. */
 uint32_t env_mode(const struct env *env);

@@ -20,6 +20,8 @@ struct source_ops {
 		    struct perfaux_error *err);
 	/* NULL for a file. */
 	int (*stop)(struct source *source, struct perfaux_error *err);
+	/* Puts the last record's file and offset before a message. NULL if live. */
+	void (*blame)(struct source *source, struct perfaux_error *err);
 	/* Frees the source, even if it fails. */
 	int (*close)(struct source *source, struct perfaux_error *err);
 };

@@ -7,6 +7,7 @@
 #include <unistd.h>
 #include "snapshot/ini_file.h"
 
+#define MAX_SETTINGS (1 << 18)
 #define BOM "\xef\xbb\xbf"
 
 struct parser {
@@ -44,7 +45,7 @@ static char *next_line(char *line, int size, void *arg)
 	struct parser *p = arg;
 	size_t len;
 
-	if (!*p->next)
+	if (!*p->next || p->ini->settings.len > MAX_SETTINGS)
 		return NULL;
 	/* To inih, an indented line continues the value above. */
 	p->next += strspn(p->next, " \t");
@@ -105,6 +106,10 @@ static int parse(struct ini_file *ini, const char *text, size_t size,
 	bad_line = ini_parse_stream(next_line, &p, add_setting, &p);
 	if (p.out_of_memory || bad_line < 0)
 		return fail_nomem(err);
+	if (ini->settings.len > MAX_SETTINGS)
+		return fail(err, -E2BIG,
+			    "%s:%d: an INI file may have at most %d settings",
+			    ini->path, p.line, MAX_SETTINGS);
 	if (bad_line)
 		return fail(
 			err, -EINVAL,

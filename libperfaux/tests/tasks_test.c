@@ -115,23 +115,70 @@ static void test_the_same_code_again_replaces_nothing(void **state)
 		space_find(tasks_space(&world->tasks, 1), 0x1000)->since, 0);
 }
 
-static void test_older_copies_of_a_large_space_are_few(void **state)
+static void test_older_copies_of_a_large_space_are_small(void **state)
 {
 	const uint64_t count = 1 << 16, page = 0x1000;
 	struct world *world = *state;
-	uint64_t first = 0, last = 0;
+	uint64_t times[2000];
 	struct space *space;
 
-	for (uint64_t i = 1; i <= count; i++)
+	for (uint64_t i = count; i; i--)
 		map(world, 1, i * page, (i + 1) * page, "/a");
-	for (uint64_t i = 1; i <= 24; i++) {
-		last = map(world, 1, i * page, (i + 1) * page, "/b");
-		first = first ?: last;
-	}
+	for (uint64_t i = 1; i < ARRAY_SIZE(times); i++)
+		times[i] = map(world, 1, i * page, (i + 1) * page, "/b");
 	space = tasks_space(&world->tasks, 1);
-	assert_string_equal(path_at(space_at(space, last - 1), 24 * page),
+	assert_string_equal(path_at(space_at(space, times[1000]), 1000 * page),
+			    "/b");
+	assert_string_equal(path_at(space_at(space, times[1000]), 1001 * page),
 			    "/a");
-	assert_null(space_at(space, first));
+	assert_null(space_at(space, times[1]));
+	assert_in_range(world->tasks.nr_mappings, count, 3 * count);
+}
+
+/* The model gives each address the number of the last mapping that covered it. */
+static void test_random_mappings_leave_their_copies_alone(void **state)
+{
+	enum {
+		SIZE = 200,
+		COPIES = 8
+	};
+	uint64_t model[COPIES][SIZE] = { 0 };
+	struct maps sets[COPIES];
+	unsigned int seed = 1;
+	size_t held = 0;
+
+	(void)state;
+	for (int i = 0; i < COPIES; i++)
+		sets[i] = (struct maps){ .nr_held = &held };
+	for (uint64_t id = 1; id < 5000; id++) {
+		int to = rand_r(&seed) % COPIES, from = rand_r(&seed) % 64;
+		struct mapping new = { .start = rand_r(&seed) % SIZE,
+				       .since = id };
+
+		if (from < COPIES && from != to) {
+			maps_free(&sets[to]);
+			sets[to] = maps_copy(&sets[from]);
+			memcpy(model[to], model[from], sizeof(*model));
+		}
+		new.end = min_u64(SIZE,
+				  new.start + 1 +
+					  rand_r(&seed) % (id % 16 ? 6 : 80));
+		assert_int_equal(maps_put(&sets[to], &new), 0);
+		for (uint64_t addr = new.start; addr < new.end; addr++)
+			model[to][addr] = id;
+		for (int i = 0; i < COPIES * SIZE; i++) {
+			uint64_t addr = i % SIZE;
+			const struct mapping *at =
+				maps_after(&sets[i / SIZE], addr);
+
+			assert_int_equal(at && at->start <= addr ? at->since :
+								   0,
+					 model[i / SIZE][addr]);
+		}
+	}
+	for (int i = 0; i < COPIES; i++)
+		maps_free(&sets[i]);
+	assert_int_equal(held, 0);
 }
 
 static void test_fork_copies_and_exec_empties(void **state)
@@ -204,7 +251,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		TEST(test_a_mapping_splits_what_it_covers),
 		TEST(test_the_same_code_again_replaces_nothing),
-		TEST(test_older_copies_of_a_large_space_are_few),
+		TEST(test_older_copies_of_a_large_space_are_small),
+		TEST(test_random_mappings_leave_their_copies_alone),
 		TEST(test_fork_copies_and_exec_empties),
 		TEST(test_a_reused_pid_starts_afresh),
 		TEST(test_exited_tasks_are_forgotten),
