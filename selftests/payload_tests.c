@@ -13,6 +13,8 @@
 /* The header, the id, the IP and the payload's size. */
 #define SAMPLE_OVERHEAD 32
 
+#define MAX_TRIES 8
+
 /* How many bytes were written after @bytes. The session must be stopped. */
 static size_t age_of(const struct session *s, const __u8 *bytes, size_t len)
 {
@@ -60,6 +62,34 @@ static size_t trailing_bytes(void)
 	bytes = session_head(&s);
 	session_close(&s);
 	return 2 * bytes + 64;
+}
+
+/*
+ * Open @s and take one sample after @bytes of trace, undisturbed if possible. A
+ * context switch may discard history, and an interrupt between the probe and
+ * the stop may add more than @trailing bytes. A faulty driver spoils the last
+ * try too, and the caller's checks see that.
+ */
+static struct sample quiet_sample(struct session *s, __u32 aux_size,
+				  size_t bytes, size_t trailing)
+{
+	const struct session blank = *s;
+
+	for (int tries = 1;; tries++) {
+		struct sample sample;
+		size_t len, age = 0;
+
+		*s = blank;
+		s->watch_switches = true;
+		open_with_probe(s, aux_size);
+		sample = sample_after(s, bytes);
+		len = sample.len < KIB ? sample.len : KIB;
+		if (len >= 256)
+			age = age_of(s, sample.trace + sample.len - len, len);
+		if (tries == MAX_TRIES || (!sample.switched && age <= trailing))
+			return sample;
+		session_close(s);
+	}
 }
 
 static void expect_newest(const struct session *s, const struct sample *sample,
@@ -151,8 +181,7 @@ static void short_history_follows_zeros(void)
 	struct session s = {};
 	struct sample sample;
 
-	open_with_probe(&s, 60 * KIB);
-	sample = sample_after(&s, 8 * KIB);
+	sample = quiet_sample(&s, 60 * KIB, 8 * KIB, trailing);
 	expect(sample.len >= 2 * KIB && !is_full(&sample),
 	       "%zu of %zu bytes are trace", sample.len, sample.size);
 	expect_newest(&s, &sample, sample.len, trailing);
@@ -169,8 +198,7 @@ static void long_history_gives_the_newest(void)
 	struct session s = {};
 	struct sample sample;
 
-	open_with_probe(&s, 12 * KIB);
-	sample = sample_after(&s, 96 * KIB);
+	sample = quiet_sample(&s, 12 * KIB, 96 * KIB, trailing);
 	expect(is_full(&sample), "only %zu bytes are trace", sample.len);
 	expect_newest(&s, &sample, sample.size, trailing);
 	session_close(&s);
@@ -188,8 +216,7 @@ static void window_at_the_wrap(void)
 		struct sample sample;
 		size_t end;
 
-		open_with_probe(&s, size);
-		sample = sample_after(&s, at);
+		sample = quiet_sample(&s, size, at, trailing);
 		restarted += !is_full(&sample);
 		beyond += is_full(&sample) && at > buffer + 2 * size;
 		if (sample.len >= 256) {
@@ -212,8 +239,7 @@ static void window_as_large_as_the_buffer(void)
 	struct session s = { .aux_size = buffer };
 	struct sample sample;
 
-	open_with_probe(&s, buffer);
-	sample = sample_after(&s, 2 * buffer + buffer / 4);
+	sample = quiet_sample(&s, buffer, 2 * buffer + buffer / 4, trailing);
 	expect(sample.len >= buffer / 8 || is_full(&sample),
 	       "only %zu bytes are trace", sample.len);
 	note("%zu of %zu bytes are trace", sample.len, sample.size);

@@ -90,6 +90,8 @@ static void take_sample(struct session *s, struct cursor *c,
 	       8 * (c->end - c->next));
 
 	sample->throttled = s->throttled;
+	sample->switched = s->switched;
+	s->switched = false;
 	s->seen.samples++;
 	s->seen.with_trace += !!sample->len;
 }
@@ -147,6 +149,9 @@ bool session_next(struct session *s, struct sample *sample)
 		case PERF_RECORD_UNTHROTTLE:
 			s->seen.unthrottles++;
 			s->throttled = false;
+			break;
+		case PERF_RECORD_SWITCH:
+			s->switched = true;
 			break;
 		case PERF_RECORD_AUX:
 			count_aux_flags(&s->seen, take(&c, 24)[2]);

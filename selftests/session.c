@@ -55,6 +55,7 @@ void session_open(struct session *s)
 		.watermark = !!s->wakeup,
 		.wakeup_watermark = s->wakeup,
 		.exclude_kernel = !s->kernel,
+		.context_switch = s->watch_switches,
 		.aux_start_paused = s->start_paused,
 	};
 

@@ -45,6 +45,8 @@ struct session {
 	__u64 config2;
 	/* Bytes of records between wakeups, if not half the buffer. */
 	__u32 wakeup;
+	/* Whether to find out which samples follow a context switch. */
+	bool watch_switches;
 
 	/* Set by session_open(). */
 	int fd;
@@ -56,6 +58,7 @@ struct session {
 	/* Whether the group is throttled at the tail, and since where. */
 	bool throttled;
 	__u64 throttled_at;
+	bool switched;
 	struct tally seen;
 };
 
@@ -65,6 +68,8 @@ struct sample {
 	__u16 record_size;
 	bool user;
 	bool throttled;
+	/* Since the last sample. A switch may discard the history before it. */
+	bool switched;
 	__u64 ip;
 	const __u64 *chain;
 	__u64 depth;

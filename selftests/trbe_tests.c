@@ -175,6 +175,7 @@ static void restart_anywhere(void)
 	const unsigned long count = 300;
 
 	calibrate_work();
+	s.watch_switches = true;
 	session_open(&s);
 	session_add(&s, &sampler);
 	while (s.seen.samples < count || session_head(&s) < 8 * s.aux_size) {
@@ -187,12 +188,18 @@ static void restart_anywhere(void)
 		}
 		session_stop(&s);
 		while (session_next(&s, &sample)) {
+			/* A page fault can be preempted before it is counted. */
+			if (!sample.len && sample.switched)
+				continue;
 			expect(sample.len, "sample %lu is empty",
 			       s.seen.samples);
 			expect_leads_up_to(&sample);
 		}
 		expect(!s.seen.truncated, "a re-arm failed");
 	}
+	expect(s.seen.with_trace > s.seen.samples / 2,
+	       "only %lu of %lu samples have trace", s.seen.with_trace,
+	       s.seen.samples);
 	session_close(&s);
 }
 
