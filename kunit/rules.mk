@@ -3,3 +3,7 @@
 SUITES += kunit
 kunit: vm-build
 	$(RUN_TESTS) 'kunit/scripts/run uml' 'kunit/scripts/run arm64'
+
+SLOW_SUITES += kunit-qemu
+kunit-qemu: vm-build
+	$(RUN_TESTS) 'kunit/scripts/run qemu'
