@@ -60,9 +60,10 @@ test:
 	$(call need,build test)
 	$(Q)+tools/scripts/run-suites $(SUITES)
 
+# The slow suites start first, so that no core is left idle at the end.
 test-all:
 	$(call need,build test)
-	$(Q)+tools/scripts/run-suites $(SUITES) $(SLOW_SUITES)
+	$(Q)+tools/scripts/run-suites $(SLOW_SUITES) $(SUITES)
 
 # One at a time, so that no measurement disturbs another.
 bench:

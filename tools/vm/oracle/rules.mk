@@ -20,7 +20,7 @@ $(O)/oracle/plugin.so: tools/vm/oracle/plugin.c tools/vm/oracle/log.h
 		-o $@ $< -lglib-2.0
 
 .PHONY: oracle
-oracle:
+oracle: $(O)/libperfaux.a
 	$(call need,vm oracle)
 	$(Q)$(MAKE) $(O)/oracle/check $(O)/oracle/plugin.so $(PROGRAMS)
 
