@@ -14,7 +14,7 @@
 #define MAX_SYMBOLS (1 << 24) /* in one table */
 #define MAX_NOTES (16 << 20) /* bytes that are searched for a build ID */
 /* A JIT leaves more small files than a process can map. */
-#define MAX_COPIED (32 << 10)
+#define MAX_COPIED (16 << 10)
 
 /* A file that is being opened. */
 struct opening {

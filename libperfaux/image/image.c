@@ -13,9 +13,9 @@
 #define PAGE 4096
 #define KERNEL_CHUNK (1 << 20) /* its text is read in these */
 #define NOT_LOADED INT_MAX
-#define MAX_IMAGES (1 << 20)
-#define MAX_PATHS_SIZE (256 << 20)
-#define MAX_MAPPED 32768 /* half of what Linux lets a process map */
+#define MAX_IMAGES 750000
+#define MAX_PATHS_SIZE (128 << 20)
+#define MAX_MAPPED 25000 /* Linux lets a process have 65,530 mappings */
 
 enum image_kind {
 	IMAGE_FILE, /* or the vDSO */

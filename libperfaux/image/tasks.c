@@ -3,8 +3,8 @@
 #include <string.h>
 #include "image/tasks.h"
 
-#define MAX_THREADS (1 << 20)
-#define MAX_MAPPINGS (1 << 21)
+#define MAX_THREADS 500000
+#define MAX_MAPPINGS 1500000
 
 const struct thread *tasks_thread(const struct tasks *tasks, uint32_t tid)
 {

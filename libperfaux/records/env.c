@@ -6,8 +6,8 @@
 #define MAX_EVENTS 65536
 #define MAX_NAMES (4 * MAX_EVENTS)
 #define MAX_NAME_LEN 1024
-#define MAX_BUILD_IDS (1 << 20)
-#define MAX_BUILD_ID_PATHS (256 << 20)
+#define MAX_BUILD_IDS 750000
+#define MAX_BUILD_ID_PATHS (128 << 20)
 
 void env_free(struct env *env)
 {

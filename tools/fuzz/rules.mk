@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
-# The sanitizer builds and the fuzzers.
+# Bad input: the sanitizer builds, the fuzzers and the limits.
 
 FUZZERS := perfdata snapshot decoder
 FUZZ_SECONDS ?= 1200
@@ -40,3 +40,11 @@ fuzz: fuzzers
 
 fuzz-long: fuzzers
 	$(RUN_TESTS) $(FUZZERS:%='tools/fuzz/run % -max_total_time=$(FUZZ_SECONDS)')
+
+SLOW_SUITES += limits
+limits: $(O)/perfaux
+	$(RUN_TESTS) 'tools/tests/cli/limits.sh --all'
+
+BENCHES += bench-limits
+bench-limits: $(O)/perfaux
+	$(Q)tools/tests/cli/limits.sh --time
