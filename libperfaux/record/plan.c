@@ -13,13 +13,6 @@
 /* Each window is this fraction of the pause period shorter than the last. */
 #define DRIFT_STEPS 61
 
-#define TRCCONFIGR_BB (1U << 3)
-#define TRCCONFIGR_CID (1U << 6)
-#define TRCCONFIGR_VMID (1U << 7)
-#define TRCCONFIGR_TS (1U << 11)
-#define TRCCONFIGR_RS (1U << 12)
-#define TRCCONFIGR_VMIDOPT (1U << 15)
-
 /* ---- Periods ---- */
 
 /* A prime period cannot keep step with a loop. */

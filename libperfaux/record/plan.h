@@ -3,6 +3,7 @@
 #ifndef RECORD_PLAN_H
 #define RECORD_PLAN_H
 
+#include "decode/registers.h"
 #include "record/machine.h"
 #include "record/text.h"
 
@@ -81,8 +82,5 @@ static inline uint64_t power_of_two_from(uint64_t n)
 {
 	return n > 1 ? 2ULL << (63 - __builtin_clzll(n - 1)) : 1;
 }
-
-#define TRCIDR0_TRCBB (1U << 5)
-#define TRCIDR0_RETSTACK (1U << 9)
 
 #endif

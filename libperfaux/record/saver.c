@@ -7,7 +7,6 @@
 #include "records/coresight.h"
 
 #define IDS_PER_RECORD 1024
-#define KERNEL "[kernel.kallsyms]"
 
 /* perf finds the trace buffer of a PERF_RECORD_AUX through these. */
 static int write_id_index(struct writer *writer, const struct events *events,
@@ -97,8 +96,8 @@ static int read_mapped_id(struct build_id *id, uint32_t pid, const char *path)
 
 static int remember_binary(struct env *env, const struct record_mmap *map)
 {
-	bool is_kernel = !strncmp(map->path, KERNEL, strlen(KERNEL));
-	const char *path = is_kernel ? KERNEL : map->path;
+	bool is_kernel = !strncmp(map->path, KERNEL_PATH, strlen(KERNEL_PATH));
+	const char *path = is_kernel ? KERNEL_PATH : map->path;
 	struct build_id id = map->build_id;
 
 	if (!is_kernel && strcmp(path, "[vdso]") != 0 &&
@@ -141,7 +140,7 @@ static void fill_cache(const struct saver *saver, const struct logger *log)
 	if (saver->buildid_dir && !strcmp(saver->buildid_dir, "/dev/null"))
 		return;
 	vec_for_each(binary, &saver->env->build_ids) {
-		if (strcmp(binary->path, KERNEL) != 0 &&
+		if (strcmp(binary->path, KERNEL_PATH) != 0 &&
 		    build_id_cache_add(saver->buildid_dir, binary->path,
 				       &binary->id, failures ? &other : &first))
 			failures++;

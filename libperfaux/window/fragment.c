@@ -7,7 +7,6 @@
 #include "window/payload.h"
 
 #define PIECE_SIZE 8192
-#define TRCCONFIGR_TS (1U << 11)
 
 /* A decoder, and the units that it was made for. */
 struct known_decoder {

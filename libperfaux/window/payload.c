@@ -2,8 +2,6 @@
 #include <string.h>
 #include "window/payload.h"
 
-#define TRCCONFIGR_RS (1U << 12)
-
 struct unit_decoder {
 	struct perfaux_unit unit;
 	struct decoder *decoder;

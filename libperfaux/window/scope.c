@@ -45,8 +45,7 @@ void scope_update(struct scope *scope, const struct record *record)
 static struct cpu_state *cpu_state(struct scope *scope,
 				   const struct record *record)
 {
-	uint64_t key = record->cpu == PERFAUX_NONE ? 1ULL << 32 | record->tid :
-						     record->cpu;
+	uint64_t key = cpu_or_thread(record->cpu, record->tid);
 	struct cpu_state *state = table_get(&scope->cpus, key);
 
 	if (state)

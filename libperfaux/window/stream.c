@@ -61,23 +61,18 @@ void streams_free(struct streams *streams)
 	free(streams);
 }
 
-static uint64_t buffer_key(uint32_t cpu, uint32_t tid)
-{
-	return cpu == PERFAUX_NONE ? 1ULL << 32 | tid : cpu;
-}
-
 static struct buffer *find_buffer(const struct streams *streams,
 				  const struct fragment *fragment)
 {
 	uint32_t cpu = streams->per_thread ? PERFAUX_NONE : fragment->cpu;
 
-	return table_get(&streams->buffers, buffer_key(cpu, fragment->tid));
+	return table_get(&streams->buffers, cpu_or_thread(cpu, fragment->tid));
 }
 
 static int on_trace(struct streams *streams, const struct record *record,
 		    struct perfaux_error *err)
 {
-	uint64_t key = buffer_key(record->cpu, record->tid);
+	uint64_t key = cpu_or_thread(record->cpu, record->tid);
 	struct buffer *buffer = table_get(&streams->buffers, key);
 
 	if (!buffer) {

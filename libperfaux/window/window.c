@@ -3,9 +3,6 @@
 #include <string.h>
 #include "window/window.h"
 
-#define TRCCONFIGR_CID (1U << 6)
-#define TRCCONFIGR_VMIDOPT (1U << 15) /* the VMID is CONTEXTIDR_EL2 */
-
 const struct cpu_unit *unit_of_cpu(const struct env *env, uint32_t cpu)
 {
 	if (cpu < env->units.len && env->units.at[cpu].cpu == cpu)

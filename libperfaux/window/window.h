@@ -9,6 +9,7 @@
 #define WINDOW_WINDOW_H
 
 #include "decode/decode.h"
+#include "decode/registers.h"
 #include "image/space.h"
 
 /* Why there is no history, or no more of it. */
@@ -48,6 +49,12 @@ struct window {
 static inline bool is_kernel(uint64_t addr)
 {
 	return addr >> 63;
+}
+
+/* A table key for the CPU, or for the thread where no CPU is named. */
+static inline uint64_t cpu_or_thread(uint32_t cpu, uint32_t tid)
+{
+	return cpu == PERFAUX_NONE ? 1ULL << 32 | tid : cpu;
 }
 
 static inline bool is_gap(const struct perfaux_element *e, enum perfaux_gap gap)

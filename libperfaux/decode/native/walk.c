@@ -6,7 +6,7 @@
 #include "decode/native/native.h"
 
 /* Reports @run, from the flow's place. */
-static void report(struct flow *flow, struct a64_run run, bool taken)
+static inline void report(struct flow *flow, struct a64_run run, bool taken)
 {
 	struct perfaux_element range = {
 		.kind = PERFAUX_RANGE,
@@ -25,6 +25,18 @@ static void report_up_to_missing_code(struct flow *flow, struct a64_run run)
 {
 	report(flow, run, false);
 	flow_gap(flow, PERFAUX_GAP_NO_CODE, flow->pc);
+}
+
+/* @run should end in a waypoint, within the @size bytes that were scanned. */
+static inline void report_up_to_waypoint(struct flow *flow, struct a64_run run,
+					 size_t size, bool taken)
+{
+	if (run.waypoint)
+		report(flow, run, taken);
+	else if (run.size < size)
+		report_up_to_missing_code(flow, run);
+	else
+		flow_gap(flow, PERFAUX_GAP_UNKNOWN, 0);
 }
 
 static void walk_aarch32(struct native *native, enum aarch32_goal goal,
@@ -62,12 +74,7 @@ void walk_atom(struct native *native, bool taken)
 		return;
 	}
 	run = code_scan(&flow->code, flow->pc, RANGE_MAX, flow->protocol.wfx);
-	if (run.waypoint)
-		report(flow, run, taken);
-	else if (run.size < RANGE_MAX)
-		report_up_to_missing_code(flow, run);
-	else
-		flow_gap(flow, PERFAUX_GAP_UNKNOWN, 0);
+	report_up_to_waypoint(flow, run, RANGE_MAX, taken);
 }
 
 void walk_to_source(struct native *native, uint64_t source)
@@ -85,12 +92,7 @@ void walk_to_source(struct native *native, uint64_t source)
 	}
 	size = source - flow->pc + A64_SIZE;
 	run = code_scan_all(&flow->code, flow->pc, size, flow->protocol.wfx);
-	if (run.waypoint)
-		report(flow, run, true);
-	else if (run.size < size)
-		report_up_to_missing_code(flow, run);
-	else
-		flow_gap(flow, PERFAUX_GAP_UNKNOWN, 0);
+	report_up_to_waypoint(flow, run, size, true);
 }
 
 void walk_to_exception(struct native *native, uint64_t addr)

@@ -8,8 +8,7 @@
 #include <stdlib.h>
 #include "decode/aarch32.h"
 #include "decode/opencsd/opencsd.h"
-
-#define CONFIG_RETURN_STACK 0x1000
+#include "decode/registers.h"
 
 struct aarch32_guide {
 	struct opencsd oc;
@@ -26,7 +25,7 @@ int aarch32_new(struct aarch32_guide **result, struct flow *flow,
 		return -ENOMEM;
 	guide->oc.backend.flow = flow;
 	guide->oc.in_step = true;
-	plain.trcconfigr &= ~CONFIG_RETURN_STACK;
+	plain.trcconfigr &= ~TRCCONFIGR_RS;
 	ret = opencsd_open(&guide->oc, &plain, NULL, NULL);
 	if (ret)
 		free(guide);
