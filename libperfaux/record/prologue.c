@@ -110,8 +110,9 @@ static int add_build_id(struct process_reader *reader, struct mmap2_start *map,
 			char *path)
 {
 	struct table *known = &reader->prologue->build_ids;
+	/* The subvolumes of a btrfs share a device, and repeat inode numbers. */
 	uint64_t key = map->inode ^ (uint64_t)map->major << 52 ^
-		       (uint64_t)map->minor << 40;
+		       (uint64_t)map->minor << 40 ^ hash_text(path);
 	struct build_id *id = table_get(known, key);
 	char *suffix =
 		path + strlen(path) - min_u64(strlen(path), strlen(DELETED));

@@ -9,7 +9,7 @@
 struct prologue {
 	const struct event *event;
 	VEC(uint64_t) words; /* the records, one after another */
-	struct table build_ids; /* by device and inode */
+	struct table build_ids; /* by device, inode and path */
 };
 
 /* These four return 0 or a negative errno. */
