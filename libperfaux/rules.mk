@@ -23,18 +23,26 @@ $(O)/libperfaux/%.o: libperfaux/%.c
 	$(Q)$(CC) $(ALL_CPPFLAGS) -Ilibperfaux $(ALL_CFLAGS) -fPIC \
 		-fvisibility=hidden -MMD -MP -c -o $@ $<
 
+# This changes with the list, so that a change of OPENCSD relinks everything.
+LIB_LIST := $(O)/libperfaux/sources
+ifneq ($(strip $(file <$(LIB_LIST))),$(strip $(LIB_SRCS)))
+.PHONY: $(LIB_LIST)
+endif
+$(LIB_LIST):
+	$(Q)mkdir -p $(@D) && echo $(LIB_SRCS) >$@
+
 # Tests link this archive, in which the internal functions are still visible.
-$(O)/libperfaux/internal.a: $(LIB_OBJS)
-	$(Q)rm -f $@ && $(AR) rcs $@ $^
+$(O)/libperfaux/internal.a: $(LIB_OBJS) $(LIB_LIST)
+	$(Q)rm -f $@ && $(AR) rcs $@ $(LIB_OBJS)
 
 # One object with only the API global, so that no name clashes with a client's.
-$(O)/libperfaux.a: $(LIB_OBJS)
+$(O)/libperfaux.a: $(LIB_OBJS) $(LIB_LIST)
 	$(call say,AR,$@)
-	$(Q)$(CC) -r -nostdlib -o $(O)/libperfaux/perfaux.o $^
+	$(Q)$(CC) -r -nostdlib -o $(O)/libperfaux/perfaux.o $(LIB_OBJS)
 	$(Q)$(OBJCOPY) --localize-hidden $(O)/libperfaux/perfaux.o
 	$(Q)rm -f $@ && $(AR) rcs $@ $(O)/libperfaux/perfaux.o
 
-$(O)/$(SONAME): $(LIB_OBJS) abi/libperfaux.map
+$(O)/$(SONAME): $(LIB_OBJS) $(LIB_LIST) abi/libperfaux.map
 	$(call say,LINK,$@)
 	$(Q)$(CC) $(ALL_CFLAGS) $(LDFLAGS) -shared -Wl,-soname,$(SONAME) \
 		-Wl,--version-script=abi/libperfaux.map -Wl,-z,defs \

@@ -22,8 +22,9 @@ _perfaux()
 	else
 		case $before in
 		--decoder) choices="auto native opencsd" ;;
-		--format) choices="llvm bolt autofdo folded" ;;
+		--format) choices="llvm bolt autofdo autofdo-0.19 folded" ;;
 		--mode) choices="auto aux-sample pause-resume continuous" ;;
+		--weight) choices="samples instructions" ;;
 		esac
 	fi
 	mapfile -t COMPREPLY < <(compgen -W "$choices" -- "$word")

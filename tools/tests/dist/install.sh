@@ -84,6 +84,13 @@ without_opencsd()
 	fails "$tmp/clone/small/perfaux" ranges -i "$release/aux-sample.data" \
 		--decoder=opencsd 2>"$tmp/err"
 	grep -q 'built without' "$tmp/err"
+
+	# The same folder follows the option, both ways.
+	build "$tmp/clone" O=small
+	ldd "$tmp/clone/small/perfaux" | grep opencsd
+	build "$tmp/clone" OPENCSD=0 O=small
+	ldd "$tmp"/clone/small/{perfaux,libperfaux.so} >"$tmp/libraries"
+	fails grep opencsd "$tmp/libraries"
 }
 
 commands()
@@ -125,6 +132,8 @@ completes()
 	same script "$(complete_words sc)"
 	same --symfs "$(complete_words script --sy)"
 	same native "$(complete_words ranges --decoder = n)"
+	same "autofdo autofdo-0.19" "$(complete_words profile --format a)"
+	same instructions "$(complete_words report --weight i)"
 }
 
 if ! git -C "$top" rev-parse HEAD >/dev/null 2>&1; then
