@@ -3,7 +3,7 @@
 #ifndef DECODE_A64_H
 #define DECODE_A64_H
 
-#include "base/base.h"
+#include "decode/decode.h"
 
 #define A64_SIZE 4
 #define RANGE_F_SP (PERFAUX_RANGE_F_SP_LOADED | PERFAUX_RANGE_F_SP_FROM_FP)

@@ -11,6 +11,7 @@
  *
  * Growth. Structs that the library hands out by pointer may gain fields at the
  * end, and enums and flags may gain values. Arrays keep their element's size.
+ * Ignore any bit of a result that has no name here.
  *
  * Threads. Use a handle from one thread at a time. Handles share nothing.
  */
@@ -22,6 +23,9 @@
 
 #ifdef __cplusplus
 extern "C" {
+/* As with stat(), a function may have the name of the struct that it gives. */
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wshadow"
 #endif
 
 #define PERFAUX_API __attribute__((visibility("default")))
@@ -128,7 +132,8 @@ enum perfaux_status {
 	PERFAUX_UNSUPPORTED, /* trace that is not ETE or ETMv4 */
 };
 
-PERFAUX_API const char *perfaux_status_text(enum perfaux_status status);
+/* An enum perfaux_status in words. Never NULL. */
+PERFAUX_API const char *perfaux_status_text(uint32_t status);
 
 #define PERFAUX_SAMPLE_F_KERNEL 0x1 /* taken in the kernel */
 #define PERFAUX_SAMPLE_F_TRACED_CALLCHAIN 0x2 /* from trace, not recorded */
@@ -152,8 +157,7 @@ struct perfaux_sample {
 	size_t nr_branches;
 
 	uint32_t status; /* enum perfaux_status */
-	const char
-		*detail; /* what the status is about, such as a path; or NULL */
+	const char *detail; /* what that is about, such as a path; or NULL */
 };
 
 /* ---- Opening a recording, or making one ---- */
@@ -180,11 +184,11 @@ struct perfaux_opts {
 	uint32_t max_callchain; /* default 16, at most 1024 */
 	uint32_t max_branches; /* default 64, at most 1024 */
 	uint32_t backend; /* enum perfaux_backend */
-	uint32_t threads; /* decode on this many; 0 or 1 starts none */
+	uint32_t threads; /* decode on up to this many; 0 or 1 starts none */
 	uint32_t reserved;
 	const char *symfs; /* look for binaries under this folder */
 	const char *buildid_dir; /* perf's build-ID cache; default ~/.debug */
-	const char *buffer; /* which trace buffer of a snapshot; default all */
+	const char *buffer; /* for perfaux_decode_file() on a snapshot */
 	perfaux_code_fn *code; /* for code in no file; any thread may call it */
 	perfaux_log_fn *log;
 	void *arg; /* for both callbacks */
@@ -277,6 +281,7 @@ struct perfaux_location {
 	uint64_t symbol_offset;
 	uint64_t file_offset;
 	uint64_t elf_address; /* as linked; UINT64_MAX without the file */
+	/* Its mapping, less any part that a later one has covered. */
 	uint64_t map_start, map_end, map_offset;
 	const char *build_id; /* in hex; NULL if unknown */
 	const void *file; /* the whole ELF file in memory, or NULL */
@@ -295,6 +300,7 @@ PERFAUX_API const struct perfaux_location *perfaux_locate(struct perfaux *pa,
 /*
  * In place of perfaux_next(): copies an opened file to an ordinary perf.data
  * whose samples hold their history. On failure @path is left as it was.
+ * -ENOMSG says that there were no samples, or that the trace gave them nothing.
  */
 PERFAUX_API int perfaux_inject(struct perfaux *pa, const char *path,
 			       uint32_t flags, struct perfaux_error *err);
@@ -378,11 +384,8 @@ enum perfaux_gap {
 #define PERFAUX_EXCEPTION_IRQ 14
 #define PERFAUX_EXCEPTION_FIQ 15
 
-/* Flags of a range. The two about SP describe its last such instruction. */
+/* Flags of a range. The library keeps notes of its own in other bits. */
 #define PERFAUX_RANGE_F_TAKEN 0x1 /* it ends in a branch that was taken */
-#define PERFAUX_RANGE_F_VIA_LR 0x2 /* it ends in BR X30 */
-#define PERFAUX_RANGE_F_SP_LOADED 0x4 /* SP may now be on another stack */
-#define PERFAUX_RANGE_F_SP_FROM_FP 0x8 /* SP was set from the frame pointer */
 #define PERFAUX_RANGE_F_AARCH32 0x10
 #define PERFAUX_RANGE_F_LAST_16BIT 0x20 /* its last instruction has 2 bytes */
 
@@ -445,8 +448,9 @@ PERFAUX_API int perfaux_decoder_finish(struct perfaux_decoder *decoder,
 PERFAUX_API void perfaux_decoder_free(struct perfaux_decoder *decoder);
 
 /*
- * Decodes all the trace in a perf.data or an Arm snapshot folder. @fn gets
- * @opts->arg, and @opts->log hears why any code was missing.
+ * Decodes all the trace in a perf.data or an Arm snapshot folder, or only the
+ * snapshot's buffer named @opts->buffer. @fn gets @opts->arg, and @opts->log
+ * hears why any code was missing. The options about samples have no effect.
  */
 PERFAUX_API int perfaux_decode_file(const char *path,
 				    const struct perfaux_opts *opts,
@@ -454,6 +458,7 @@ PERFAUX_API int perfaux_decode_file(const char *path,
 				    struct perfaux_error *err);
 
 #ifdef __cplusplus
+#pragma GCC diagnostic pop
 }
 #endif
 

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include "session/account.h"
 
-const char *perfaux_status_text(enum perfaux_status status)
+const char *perfaux_status_text(uint32_t status)
 {
 	static const char *const texts[] = {
 		[PERFAUX_OK] = "has history",
@@ -19,7 +19,7 @@ const char *perfaux_status_text(enum perfaux_status status)
 		[PERFAUX_UNSUPPORTED] = "trace that we cannot decode",
 	};
 
-	return (size_t)status < ARRAY_SIZE(texts) ? texts[status] : "unknown";
+	return status < ARRAY_SIZE(texts) ? texts[status] : "unknown";
 }
 
 /* Details last as long as the session, so their addresses tell them apart. */

@@ -222,18 +222,14 @@ static int take_payload(struct perfaux *pa, struct job *job,
 	if (pa->opts.threads < 2)
 		return job_decode(job, &pa->worker, err);
 
-	if (!pa->pool) {
-		int ret = pool_new(&pa->pool, &pa->opts, err);
-
-		if (ret)
-			return ret;
-	}
+	if (!pa->pool)
+		pa->pool = pool_new(&pa->opts, &pa->log);
 	if (pa->keep_records)
 		job->payload.bytes = job->record.sample.aux;
 	else
 		job->payload.bytes =
 			keep_copy(job, job->payload.bytes, job->payload.size);
-	if (!job->payload.bytes)
+	if (!pa->pool || !job->payload.bytes)
 		return fail_nomem(err);
 	job->state = JOB_POOLED;
 	pool_add(pa->pool, job);

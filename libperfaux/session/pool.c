@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
 #include <pthread.h>
 #include <signal.h>
-#include <unistd.h>
 #include "session/pool.h"
 
 struct pool_thread {
@@ -11,7 +10,6 @@ struct pool_thread {
 };
 
 struct pool {
-	pid_t pid; /* a forked child has the memory, but not the threads */
 	pthread_mutex_t lock;
 	pthread_cond_t added, done;
 	struct job *first, **tail;
@@ -80,34 +78,29 @@ static int start_thread(struct pool *pool, const struct perfaux_opts *opts)
 	return ret;
 }
 
-int pool_new(struct pool **result, const struct perfaux_opts *opts,
-	     struct perfaux_error *err)
+struct pool *pool_new(const struct perfaux_opts *opts, const struct logger *log)
 {
 	struct pool *pool = calloc(
 		1, sizeof(*pool) + opts->threads * sizeof(*pool->threads));
+	int ret = 0;
 
 	if (!pool)
-		return fail_nomem(err);
-	pool->pid = getpid();
+		return NULL;
 	pool->tail = &pool->first;
 	pthread_mutex_init(&pool->lock, NULL);
 	pthread_cond_init(&pool->added, NULL);
 	pthread_cond_init(&pool->done, NULL);
-	while (pool->nr_threads + 1 < opts->threads) {
-		int ret = start_thread(pool, opts);
-
-		if (ret) {
-			pool_free(pool);
-			return fail_errno(err, ret, "cannot start a thread");
-		}
+	while (!ret && pool->nr_threads + 1 < opts->threads)
+		ret = start_thread(pool, opts);
+	if (ret == -ENOMEM) {
+		pool_free(pool);
+		return NULL;
 	}
-	*result = pool;
-	return 0;
-}
-
-bool pool_is_ours(const struct pool *pool)
-{
-	return pool->pid == getpid();
+	if (ret)
+		note(log,
+		     "decoding on %zu of %u threads, since no more can be started",
+		     pool->nr_threads + 1, opts->threads);
+	return pool;
 }
 
 void pool_free(struct pool *pool)

@@ -7,11 +7,12 @@
 
 struct pool;
 
-/* Starts @opts->threads - 1 threads, which take no signals. */
-int pool_new(struct pool **pool, const struct perfaux_opts *opts,
-	     struct perfaux_error *err);
-/* False in a forked child, which must then leave the pool and its jobs alone. */
-bool pool_is_ours(const struct pool *pool);
+/*
+ * Starts @opts->threads - 1 threads, which take no signals, or as many as the
+ * system allows. NULL when memory runs out.
+ */
+struct pool *pool_new(const struct perfaux_opts *opts,
+		      const struct logger *log);
 /* Abandons the jobs that have not been started. */
 void pool_free(struct pool *pool);
 

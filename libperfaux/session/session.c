@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
 /* Opening and closing, and the questions that a handle answers. */
 #include <string.h>
+#include <unistd.h>
 #include "perfdata/perfdata.h"
 #include "record/live.h"
 #include "session/session.h"
@@ -57,10 +58,15 @@ static struct perfaux *session_new(const struct perfaux_opts *theirs,
 
 	if (session_opts(&opts, theirs, err))
 		return NULL;
+	if (opts.buffer) {
+		(void)fail(err, -EINVAL,
+			   "only an Arm snapshot has named buffers");
+		return NULL;
+	}
 	pa = calloc(1, sizeof(*pa));
 	if (pa) {
 		pa->opts = opts;
-		pa->opts.buffer = NULL;
+		pa->owner = getpid();
 		pa->log = (struct logger){ opts.log, opts.arg };
 		copied = own_string(&pa->opts.symfs);
 		copied &= own_string(&pa->opts.buildid_dir);
@@ -130,8 +136,8 @@ int perfaux_close(struct perfaux *pa, struct perfaux_error *err)
 
 	if (!pa)
 		return 0;
-	/* The parent's threads were using that memory at the fork. */
-	if (pa->source && pa->pool && !pool_is_ours(pa->pool))
+	/* At the fork, other threads may have held that memory or OpenCSD's lock. */
+	if (pa->source && pa->owner != getpid())
 		return pa->source->ops->close(pa->source, err);
 
 	if (pa->pool)
@@ -189,9 +195,9 @@ const struct perfaux_location *perfaux_locate(struct perfaux *pa, uint64_t addr)
 	if (!map)
 		return NULL;
 	pa->location = (struct perfaux_location){
-		.map_start = map->map_start,
+		.map_start = map->start,
 		.map_end = map->end,
-		.map_offset = map->map_offset,
+		.map_offset = map->map_offset + (map->start - map->map_start),
 	};
 	image_locate(map->image, addr, &pa->location);
 	return &pa->location;

@@ -16,6 +16,7 @@
 struct perfaux {
 	struct perfaux_opts opts; /* with defaults, and our own strings */
 	struct logger log;
+	int owner; /* our PID; another means that the host has forked */
 	struct source *source;
 	/* Until the caller hears so: one that samples itself always has more. */
 	bool idle;

@@ -50,9 +50,10 @@ $(O)/libperfaux.abi: $(O)/$(SONAME)
 		--no-elf-needed --no-architecture --exported-interfaces-only \
 		--type-id-style hash --out-file $@ $<
 
-# After adding a function, or a field where perfaux.h allows one.
+# After adding a function, a constant, or a field where perfaux.h allows one.
 abi-baseline: $(O)/libperfaux.abi
 	cp $< abi/
+	tools/dist/list-constants >abi/libperfaux.constants
 
 SUITES += packaging
 packaging: all

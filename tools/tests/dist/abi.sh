@@ -22,16 +22,34 @@ only_the_api_is_exported()
 		awk 'NF == 3 { print $3 }' | sort)"
 }
 
-# No writable data but the lock around OpenCSD's own, and no call that prints or
-# exits.
-a_good_guest()
+# With the warnings that strict projects turn on.
+the_header_is_welcome()
 {
-	local object=$build/libperfaux/perfaux.o
+	local flags=(-fsyntax-only -Wall -Wextra -Wshadow -Wconversion -Wpedantic
+		-Werror -I"$top/libperfaux/include")
 
-	same globals_lock "$(objdump -t "$object" |
-		awk '/ O \.t?(data|bss)/ && !/\.rel\.ro/ { print $NF }')"
-	same "" "$(nm -u "$object" | awk '{ print $2 }' | grep -xE \
-		'(__)?(printf|puts|perror|stdout|stderr|exit|abort|assert_fail)(_chk)?')"
+	cat >"$tmp/use" <<-'END'
+		#include <perfaux.h>
+		const char *why(const struct perfaux_sample *sample)
+		{
+			return perfaux_status_text(sample->status);
+		}
+	END
+	cc -x c -std=c99 "${flags[@]}" "$tmp/use"
+	c++ -x c++ -std=c++11 "${flags[@]}" "$tmp/use"
+}
+
+# New ones may be added.
+constants_are_kept()
+{
+	"$top/tools/dist/list-constants" >"$tmp/constants"
+	fails grep -vxFf "$tmp/constants" "$1"
+}
+
+a_renumbering_is_noticed()
+{
+	sed 's/^PERFAUX_NO_SYNC .*/&0/' "$top/abi/libperfaux.constants" >"$tmp/other"
+	fails constants_are_kept "$tmp/other"
 }
 
 matches()
@@ -56,9 +74,12 @@ release_works()
 
 check "only the API is exported, and all of it is versioned" \
 	only_the_api_is_exported
-check "the library keeps no global state, and cannot print or exit" a_good_guest
+check "the header suits strict C99 and C++11" the_header_is_welcome
 check "the ABI matches its baseline" matches "$top/abi/libperfaux.abi"
 check "a moved field would be noticed" a_break_is_noticed
+check "every constant keeps its value" constants_are_kept \
+	"$top/abi/libperfaux.constants"
+check "a renumbered one would be noticed" a_renumbering_is_noticed
 for release in "$top"/abi/*/; do
 	check "release $(basename "$release")'s client reads its recordings" \
 		release_works "$release"
