@@ -2,9 +2,11 @@
 #include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 #include "cli.h"
 
 const struct command *running;
@@ -100,12 +102,36 @@ void say_note(void *arg, const char *message)
 	say("%s", message);
 }
 
-void flush_output(void)
+bool flush_output(void)
 {
+	bool written = !fflush(stdout) && !ferror(stdout);
+
 	/* A reader that has seen enough is no error, even without SIGPIPE. */
-	if ((fflush(stdout) || ferror(stdout)) && errno != EPIPE)
+	if (!written && errno != EPIPE)
 		die("standard output: %s", strerror(errno));
 	clearerr(stdout);
+	return written;
+}
+
+/* A recording that is a folder stands for the data in it. */
+static bool identify(const char *path, struct stat *st)
+{
+	char data[PATH_MAX];
+
+	snprintf(data, sizeof(data), "%s/data", path);
+	return (!stat(data, st) || !stat(path, st)) && S_ISREG(st->st_mode);
+}
+
+void protect_input(const char *input, const char *output)
+{
+	struct stat from, to;
+
+	if (!input || !strcmp(output, "-") || !identify(output, &to))
+		return;
+	if ((strcmp(input, "-") ? identify(input, &from) :
+				  !fstat(STDIN_FILENO, &from)) &&
+	    same_file(&from, &to))
+		die_usage("%s is both an input and the output", output);
 }
 
 void *must(void *ptr)

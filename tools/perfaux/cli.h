@@ -6,6 +6,7 @@
 #include <getopt.h>
 #include <stdbool.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <perfaux.h>
 
 #define ARRAY_SIZE(a) (sizeof(a) / sizeof((a)[0]))
@@ -36,10 +37,18 @@ __attribute__((format(printf, 1, 2), noreturn)) void die_usage(const char *fmt,
 							       ...);
 /* A perfaux_log_fn that calls say(). */
 void say_note(void *arg, const char *message);
-/* Dies if standard output could not be written. */
-void flush_output(void);
+/* Dies if standard output could not be written. False if its reader has gone. */
+bool flush_output(void);
 /* Gives back @ptr, or dies if an allocation made it NULL. */
 void *must(void *ptr);
+
+static inline bool same_file(const struct stat *a, const struct stat *b)
+{
+	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+/* Dies if writing @output would replace @input, which may be NULL or "-". */
+void protect_input(const char *input, const char *output);
 
 /*
  * Writes a name from a recording so that it stays text. Control characters,

@@ -1,20 +1,11 @@
 // SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
 /* perfaux inject: copies a recording, with each sample's history in the sample. */
 #include <errno.h>
-#include <sys/stat.h>
 #include "input.h"
 
 enum {
 	OPT_STRIP = OPT_COMMAND
 };
-
-static bool same_file(const char *a, const char *b)
-{
-	struct stat x, y;
-
-	return !stat(a, &x) && !stat(b, &y) && x.st_dev == y.st_dev &&
-	       x.st_ino == y.st_ino;
-}
 
 static int run(int argc, char **argv)
 {
@@ -44,8 +35,7 @@ static int run(int argc, char **argv)
 	no_operands(argc, argv);
 	if (!output)
 		die_usage("name the output with -o");
-	if (same_file(in.path, output))
-		die_usage("%s is both the input and the output", output);
+	protect_input(in.path, output);
 
 	input_open(&in);
 	ret = perfaux_inject(in.pa, output, flags, &err);

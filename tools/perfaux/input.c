@@ -266,8 +266,9 @@ int input_close(struct input *in)
 	bool failed = history_failed(in);
 	struct perfaux_error err;
 
-	flush_output();
-	input_account(in, stderr, "perfaux: ");
+	/* A reader that has gone wants no account either. */
+	if (flush_output())
+		input_account(in, stderr, "perfaux: ");
 	if (perfaux_close(in->pa, &err))
 		die("%s", err.message);
 	in->pa = NULL;

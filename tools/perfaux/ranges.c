@@ -152,7 +152,7 @@ static int run(int argc, char **argv)
 
 const struct command ranges_command = {
 	.name = "ranges",
-	.summary = "Print the ranges of code that a trace shows being run",
+	.summary = "print the ranges of code that a trace shows being run",
 	.usage =
 		"usage: perfaux ranges [OPTIONS]\n\n"
 		"Decodes all the trace in a perf.data or an Arm snapshot folder. Prints one\n"

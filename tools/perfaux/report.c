@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
 /* perfaux report: where the time went. */
-#include <sys/stat.h>
 #include <unistd.h>
 #include "profile/output.h"
 #include "report/report.h"
@@ -18,7 +17,7 @@ static bool stderr_is_stdout(void)
 	struct stat out, err;
 
 	return !fstat(STDOUT_FILENO, &out) && !fstat(STDERR_FILENO, &err) &&
-	       out.st_dev == err.st_dev && out.st_ino == err.st_ino;
+	       same_file(&out, &err);
 }
 
 static void print_report(const struct calltree *tree, const struct input *in,

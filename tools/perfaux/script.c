@@ -203,7 +203,7 @@ static int run(int argc, char **argv)
 	printer_free(printer);
 	if (!ferror_unlocked(stdout))
 		return input_close(&script.in);
-	/* The reader has gone, and wants no account either. */
+	/* The reader has gone, so the run's outcome is unknown. */
 	perfaux_close(script.in.pa, NULL);
 	exit(0);
 }

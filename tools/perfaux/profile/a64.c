@@ -62,6 +62,13 @@ bool a64_called(const struct elf_view *elf, uint64_t offset, uint64_t function)
 	       direct_target(insn, offset - 4) == function;
 }
 
+/* MOV X8, #__NR_rt_sigreturn and SVC #0, which is how every unwinder knows it. */
+bool a64_is_sigreturn(const struct elf_view *elf, uint64_t offset)
+{
+	return elf_view_a64(elf, offset) == 0xd2801168 &&
+	       elf_view_a64(elf, offset + 4) == 0xd4000001;
+}
+
 /* STP X29, X30, [SP, #n], with or without writeback. */
 static bool stores_record(uint32_t insn)
 {

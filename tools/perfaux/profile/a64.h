@@ -15,6 +15,10 @@ bool a64_follows_call(const struct elf_view *elf, uint64_t offset);
 /* Whether that is a direct call of the code at @function. */
 bool a64_called(const struct elf_view *elf, uint64_t offset, uint64_t function);
 
+/* Whether the kernel's signal trampoline, which never returns, is at @offset. */
+bool a64_is_sigreturn(const struct elf_view *elf, uint64_t offset);
+#define A64_SIGRETURN_SIZE 8
+
 /* Whether X29 points to the running function's own frame record. */
 enum frame_record {
 	RECORD_UNSURE,

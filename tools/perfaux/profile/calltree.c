@@ -105,11 +105,23 @@ static uint32_t function_label(struct reader *reader, struct place place)
 	return site->label;
 }
 
-/* The caller may have ended with the call, unless it was interrupted instead. */
+/* For code that waits on the kernel. A sigreturn leaves it past its own end. */
+static uint32_t waiting_label(struct reader *reader, struct place place)
+{
+	if (a64_is_sigreturn(&place.binary->elf,
+			     place.offset - A64_SIGRETURN_SIZE))
+		place = place_plus(place, -1);
+	return function_label(reader, place);
+}
+
+/* The caller may have ended with the call, if there was one. */
 static uint32_t caller_label(struct reader *reader, struct place caller,
 			     uint64_t callee)
 {
-	if (caller.address && in_kernel(caller.address) == in_kernel(callee))
+	if (in_kernel(caller.address) != in_kernel(callee))
+		return waiting_label(reader, caller);
+	if (caller.address &&
+	    !a64_is_sigreturn(&caller.binary->elf, caller.offset))
 		caller = place_plus(caller, -1);
 	return function_label(reader, caller);
 }
@@ -143,15 +155,16 @@ static void add_sample(struct reader *reader,
 {
 	struct stacks *stacks = event_stacks(reader, sample->event);
 	const struct place *frames = reader->window.stack.at;
-	uint32_t node = thread_node(reader, stacks, sample);
+	uint32_t node = thread_node(reader, stacks, sample), leaf;
 
 	for (size_t i = reader->window.stack.len - 1; i; i--)
 		node = tally_number(&stacks->nodes, node,
 				    caller_label(reader, frames[i],
 						 frames[i - 1].address),
 				    0);
-	tally_get(&stacks->nodes, node, function_label(reader, frames[0]), 0)
-		->count++;
+	leaf = frames->address == sample->ip ? function_label(reader, *frames) :
+					       waiting_label(reader, *frames);
+	tally_get(&stacks->nodes, node, leaf, 0)->count++;
 	stacks->total++;
 }
 

@@ -36,19 +36,15 @@ static const char *resolve(const char *path, char *buffer)
 void output_check(const char *path, const char *input)
 {
 	char buffer[PATH_MAX];
-	struct stat to, from;
+	struct stat st;
 
 	if (!*path)
 		die_usage("the output has an empty name");
 	if (!strcmp(path, "-"))
 		return;
-	if (!stat(path, &to)) {
-		if (S_ISDIR(to.st_mode))
-			die("%s: %s", path, strerror(EISDIR));
-		if (input && !stat(input, &from) && to.st_dev == from.st_dev &&
-		    to.st_ino == from.st_ino)
-			die_usage("%s is both an input and the output", path);
-	}
+	if (!stat(path, &st) && S_ISDIR(st.st_mode))
+		die("%s: %s", path, strerror(EISDIR));
+	protect_input(input, path);
 	if (!is_stream(path) && access(resolve(path, buffer), W_OK | X_OK))
 		die("cannot create %s: %s", path, strerror(errno));
 }
@@ -107,11 +103,17 @@ FILE *output_open(const char *path)
 
 void output_close(FILE *out)
 {
-	if (out == stdout)
+	if (out == stdout) {
+		if (!flush_output())
+			exit(0);
 		return;
+	}
 	if (fflush(out) || ferror(out) || (*temp && fsync(fileno(out))) ||
-	    fclose(out) || (*temp && rename(temp, target)))
+	    fclose(out) || (*temp && rename(temp, target))) {
+		if (errno == EPIPE)
+			exit(0);
 		die("cannot write %s: %s", name, strerror(errno));
+	}
 	if (*temp)
 		sigprocmask(SIG_SETMASK, &old_signals, NULL);
 	*temp = 0;

@@ -10,6 +10,7 @@ void output_check(const char *path, const char *input);
 
 /* One at a time. "-" is standard output. */
 FILE *output_open(const char *path);
+/* Exits quietly if it was a pipe whose reader has gone. */
 void output_close(FILE *out);
 
 #endif

@@ -57,6 +57,100 @@ samples_without_trace_do_not_pile_up()
 	grep ' 17600 without: no trace' "$tmp/err"
 }
 
+# Its standard output is a pipe with no reader. Prints the exit status.
+unread()
+{
+	python3 -c 'import os, subprocess, sys
+reader, writer = os.pipe()
+os.close(reader)
+print(subprocess.call(sys.argv[2:], stdout=writer, restore_signals=sys.argv[1] == "default"))' "$@"
+}
+
+closed_pipes_end_quietly()
+{
+	local words
+
+	while read -ra words; do
+		same -13 "$(unread default "$perfaux" "${words[@]}" "${input[@]}" 2>"$tmp/err")"
+		same 0 "$(unread ignored "$perfaux" "${words[@]}" "${input[@]}" 2>>"$tmp/err")"
+		fails grep -v ' branches in ' "$tmp/err"
+	done <<-END
+		script
+		report
+		report --flamegraph -
+		ranges
+		ranges --summary
+		profile --format bolt
+		profile --format folded -o /dev/stdout
+	END
+}
+
+a_full_disk_is_no_success()
+{
+	fails "$perfaux" profile "${input[@]}" --format bolt >/dev/full 2>"$tmp/err"
+	grep 'standard output: No space' "$tmp/err"
+	fails grep wrote "$tmp/err"
+}
+
+# killed_midway SIGNAL ARGUMENT...: the input is a pipe that never ends, and is
+# longer than a pipe holds, so the command is at work when the signal comes.
+killed_midway()
+{
+	python3 -c 'import signal, subprocess, sys
+signal.signal(signal.SIGINT, signal.default_int_handler)
+child = subprocess.Popen(sys.argv[3:], stdin=subprocess.PIPE)
+child.stdin.write(open(sys.argv[1], "rb").read())
+child.stdin.flush()
+child.send_signal(signal.Signals[sys.argv[2]])
+sys.exit(child.wait(60) != -signal.Signals[sys.argv[2]])' \
+		"$tmp/long" "$1" "$perfaux" "${@:2}" -i - --symfs "$folder"
+}
+
+a_killed_run_keeps_the_old_output()
+{
+	local signal
+
+	python3 "$top/tools/tests/cli/perf_data.py" starve "$folder/continuous.data" \
+		"$tmp/long" 4
+	mkdir "$tmp/killed"
+	cd "$tmp/killed"
+	echo old >out
+	for signal in SIGINT SIGKILL; do
+		killed_midway $signal inject -o out
+		killed_midway $signal profile --format folded -o out
+		killed_midway $signal report --flamegraph out
+	done
+	same "out old" "$(ls -A) $(<out)"
+}
+
+# Each would replace the recording with something less.
+the_input_is_never_the_output()
+{
+	local words
+
+	mkdir "$tmp/folder"
+	python3 "$top/tools/tests/cli/perf_data.py" pipe "$folder/aux-sample.data" "$tmp/piped"
+	cp "$folder/aux-sample.data" "$tmp/folder/data"
+	cat "$tmp/piped" "$tmp/folder/data" >"$tmp/before"
+	while read -ra words; do
+		# shellcheck disable=SC2094
+		fails "$perfaux" "${words[@]}" "$tmp/piped" --symfs "$folder" -i - <"$tmp/piped"
+		fails "$perfaux" "${words[@]}" "$tmp/folder/data" --symfs "$folder" -i "$tmp/folder"
+	done <<-END
+		inject --strip -o
+		profile --format bolt -o
+		report --flamegraph
+	END
+	cat "$tmp/piped" "$tmp/folder/data" | cmp - "$tmp/before"
+}
+
+check "a closed pipe ends every command quietly, with or without SIGPIPE" \
+	closed_pipes_end_quietly
+check "a profile that did not fit is not called written" a_full_disk_is_no_success
+check "Ctrl-C and SIGKILL leave the old output, and nothing else" \
+	a_killed_run_keeps_the_old_output
+check "the input is never the output, as a folder or through a redirection" \
+	the_input_is_never_the_output
 check "help COMMAND is COMMAND --help" help_names_a_command
 check "a wrong input or symfs is named" wrong_paths_are_named
 check "ulimit -f gives an error, and keeps the old output" \

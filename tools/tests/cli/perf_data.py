@@ -5,8 +5,8 @@ import sys
 
 COMM, SAMPLE, ATTR, BUILD_ID, ROUND, AUXTRACE, FEATURE, COMPRESSED2 = (
     3, 9, 64, 67, 68, 71, 80, 83)
-MMAP2, GROUP_DESC = 10, 17
-CALLCHAIN = 1 << 5
+MMAP, MMAP2, GROUP_DESC = 1, 10, 17
+IP, TID, CALLCHAIN = 1 << 0, 1 << 1, 1 << 5
 
 
 def record(kind, body=b"", misc=0):
@@ -134,6 +134,21 @@ class Recording:
         pair = [record(SAMPLE, sample[8:] + chain), record(ROUND)]
         self.records = others + pair * (int(mebibytes) * 16)
         self.pipe()
+
+    def made_up(self, *items):
+        """Only these, in hex: mappings as START,SIZE,OFFSET,PATH and callchains as LEAF:CALLER..."""
+        attr = struct.pack("<IIQQQ", 1, 64, 0, 1, IP | TID | CALLCHAIN).ljust(64, b"\0")
+        task = struct.pack("<II", 1, 1)
+        self.events, self.features, self.records = [(attr, b"")], {}, []
+        for item in items:
+            if "," in item:
+                *numbers, path = item.split(",")
+                body = struct.pack("<3Q", *(int(number, 16) for number in numbers))
+                self.records.append(record(MMAP, task + body + path.encode().ljust(64, b"\0"), misc=2))
+            else:
+                chain = [int(address, 16) for address in item.split(":")]
+                body = struct.pack(f"<{len(chain) + 1}Q", len(chain), *chain)
+                self.records.append(record(SAMPLE, struct.pack("<Q", chain[0]) + task + body, misc=2))
 
     def repeat(self, mebibytes, order="rounds"):
         """The samples over and over, one a microsecond, until the file is that large."""

@@ -119,3 +119,42 @@ other_outputs()
 	cmp "${chain[1]}" copy.data
 }
 check_data "output goes through links and to pipes, never over the input" other_outputs
+
+# folded ITEM...: the stacks of a recording that perf_data.py makes up.
+folded()
+{
+	python3 "$top/tools/tests/cli/perf_data.py" made-up \
+		"$top/abi/0.1/continuous.data" made-up.data "$@"
+	"$perfaux" profile -i made-up.data --symfs . --format folded |
+		sed 's/^[^;]*;//'
+}
+
+split_mapping()
+{
+	same '[outer];[inner];[outer] 1' \
+		"$(folded 10000,3000,0,/outer 11000,1000,0,/inner 12800:11800:10800)"
+}
+check "a mapping in the middle of another keeps its own addresses" split_mapping
+
+put_trampoline()
+{
+	printf '\x68\x11\x80\xd2\x01\x00\x00\xd4' |
+		dd of=vdso bs=1 seek=$(($1)) conv=notrunc status=none
+}
+
+# As in the vDSO, one function follows the trampoline directly. Here the last two
+# instructions of leaf() become the trampoline, and middle() is that function.
+signal_trampoline()
+{
+	local map=400000,1000,0,/vdso
+
+	cp "$top/abi/0.1/program" vdso
+	put_trampoline 0x128
+	same 'leaf;[unknown] 1' "$(folded $map ffff800000001000:400130)"
+	same 'middle 1' "$(folded $map 400130)"
+
+	# A handler returns to the trampoline's first instruction, with no call before.
+	put_trampoline 0x154
+	same '_start;[unknown] 1' "$(folded $map 1000:400154)"
+}
+check "the signal trampoline is not named after its neighbours" signal_trampoline
