@@ -56,8 +56,12 @@ static int read_record(struct perfaux *pa)
 	struct record record;
 	int ret = source->ops->next(source, &record, &pa->failure);
 
-	if (ret > 0)
-		return session_intake(pa, &record, &pa->failure) ?: 1;
+	if (ret > 0) {
+		ret = session_intake(pa, &record, &pa->failure);
+		if (ret == -EFBIG && source->ops->blame)
+			source->ops->blame(source, &pa->failure);
+		return ret ?: 1;
+	}
 	if (ret == -EAGAIN) {
 		pa->failure.code = 0;
 		return 0;

@@ -343,7 +343,8 @@ int session_intake(struct perfaux *pa, struct record *record,
 		ret = open_streams(pa);
 	if (ret || tasks_update(&pa->tasks, record))
 		return fail_nomem(err);
-	if (pa->streams)
+	ret = tasks_check_limits(&pa->tasks, err);
+	if (!ret && pa->streams)
 		ret = streams_update(pa->streams, record, err);
 	if (ret || (!is_sample && !pa->keep_records))
 		return ret;

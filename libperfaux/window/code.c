@@ -67,7 +67,7 @@ struct reason code_explain(const struct space *space,
 		return reason;
 	status = image_code(map->image, map->map_start, map->map_offset, addr,
 			    &code);
-	reason.detail = image_path(map->image);
+	reason.detail = image_detail(map->image);
 	if (status == PERFAUX_OK)
 		reason.detail = "the mapping changed during the window";
 	else if (status > 0)
