@@ -2,6 +2,9 @@
 
 DEMO_SCRIPT = $(O)/perfaux script -i tools/demo/calc.data --symfs tools/demo
 
+# Only tools/demo/regenerate makes this, since calc.data needs its build ID.
+tools/demo/calc: ;
+
 .PHONY: demo
 demo:
 	$(call need,build)

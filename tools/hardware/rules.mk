@@ -1,0 +1,71 @@
+# SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
+#
+# $(KIT) is a folder that holds the report's script and all that it runs.
+
+KIT := $(O)/hardware
+KIT_SELFTESTS := $(KIT)/conformance $(KIT)/coresight
+KIT_SCRIPTS := $(KIT)/report $(KIT)/machine.sh
+KIT_DEMO := $(KIT)/calc $(KIT)/calc.data
+KIT_PROGRAMS := $(KIT)/perfaux $(KIT)/judge $(KIT_SELFTESTS) \
+	$(if $(filter aarch64%,$(shell $(CC) -dumpmachine 2>/dev/null)),$(KIT)/hard)
+
+# Before Linux 6.13, the bits for pause and resume were a reserved word.
+PAUSE_BITS = $(shell $(CC) -E -include linux/perf_event.h -xc /dev/null | \
+	grep -q aux_pause || echo \
+	-D__reserved_3=aux_start_paused:1,aux_pause:1,aux_resume:1,:29)
+
+# The parts of the kselftests that are neither a program nor its tests.
+KIT_COMMON = $(filter-out %_tests.c $(KIT_SELFTESTS:$(KIT)/%=selftests/%.c) \
+	selftests/soak.c,$(wildcard selftests/*.[ch]))
+
+$(KIT)/conformance: $(patsubst %,selftests/%_tests.c,payload lifetime nesting)
+$(KIT)/coresight: $(patsubst %,selftests/%_tests.c,trbe etm)
+$(KIT_SELFTESTS): $(KIT)/%: selftests/%.c $(KIT_COMMON) tools/hardware/tap.c \
+	tools/hardware/kselftest.h
+$(KIT_SELFTESTS): KIT_FLAGS = -Itools/hardware $(PAUSE_BITS) -Wno-format-nonliteral
+
+$(KIT)/hard: $(addprefix tools/tests/programs/,hard.c work.c calls.c jumps.c \
+	traps.c tasks.c loading.c hard.h)
+# Its frame pointers are the truth, which lazy binding would spoil. No case that
+# we run calls dlopen(), of which a static link would warn.
+$(KIT)/hard: KIT_FLAGS = -O2 -fno-omit-frame-pointer -mno-omit-leaf-frame-pointer \
+	-pthread -Wl,-z,now,--build-id,--wrap=dlopen,--defsym=__wrap_dlopen=abort
+
+KIT_LIBS = $(O)/libperfaux.a $(LIB_LIBS) \
+	$(if $(KIT_STATIC),-lz $(LIB_STATIC_LIBS) -s)
+
+$(KIT)/perfaux: $(O)/perfaux
+$(KIT)/perfaux: KIT_FLAGS = $(CMD_OBJS) $(KIT_LIBS) $(CMD_LIBS)
+$(KIT)/judge: tools/hardware/judge.c $(O)/libperfaux.a
+$(KIT)/judge: KIT_FLAGS = $(KIT_LIBS)
+
+$(KIT_PROGRAMS):
+	$(call say,LINK,$@)
+	$(Q)mkdir -p $(@D)
+	$(Q)$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) $(LDFLAGS) $(KIT_STATIC) -o $@ \
+		$(filter %.c,$^) $(KIT_FLAGS)
+
+$(KIT_SCRIPTS): $(KIT)/%: tools/hardware/%
+$(KIT_DEMO): $(KIT)/%: tools/demo/%
+$(KIT_SCRIPTS) $(KIT_DEMO):
+	$(Q)mkdir -p $(@D) && cp $^ $@
+
+.PHONY: hardware-programs hardware-report hardware-kit
+hardware-programs: $(KIT_PROGRAMS) $(KIT_SCRIPTS) $(KIT_DEMO)
+	@:
+
+hardware-report:
+	$(call need,build)
+	$(Q)$(MAKE) $(if $(filter -j%,$(MAKEFLAGS)),,-j$$(nproc)) hardware-programs
+	$(Q)$$([ $$(id -u) = 0 ] || command -v sudo) $(KIT)/report $(REPORT_FLAGS)
+
+# Static, for a board that has neither a compiler nor our libraries.
+hardware-kit: arm64
+	+$(call cross_make,KIT_STATIC=-static hardware-programs)
+
+vm: hardware-kit
+
+SLOW_SUITES += hardware-vm
+hardware-vm: hardware-kit hardware-programs vm-build
+	$(Q)tools/vm/build kernel stock >/dev/null
+	$(RUN_TESTS) 'tools/tests/vm/hardware.sh --all'
