@@ -7,6 +7,16 @@ enum {
 	OPT_STRIP = OPT_COMMAND
 };
 
+/* The samples are read only so that the account says why. */
+static int refuse_untraced(struct input *in)
+{
+	while (input_next(in))
+		continue;
+	input_close(in);
+	say("wrote nothing: %s has no CoreSight trace", in->path);
+	return EXIT_NO_HISTORY;
+}
+
 static int run(int argc, char **argv)
 {
 	static const struct option options[] = {
@@ -38,6 +48,9 @@ static int run(int argc, char **argv)
 	protect_input(in.path, output);
 
 	input_open(&in);
+	if (in.history_wanted &&
+	    perfaux_account(in.pa)->mode == PERFAUX_MODE_NONE)
+		return refuse_untraced(&in);
 	ret = perfaux_inject(in.pa, output, flags, &err);
 	if (!ret)
 		return input_close(&in);

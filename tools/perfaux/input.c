@@ -251,7 +251,7 @@ void input_account(const struct input *in, FILE *out, const char *prefix)
 }
 
 /* Trace in the file asks for history as much as --itrace does. */
-static bool history_failed(const struct input *in)
+bool input_lacks_history(const struct input *in)
 {
 	const struct perfaux_account *account = perfaux_account(in->pa);
 
@@ -263,7 +263,7 @@ static bool history_failed(const struct input *in)
 
 int input_close(struct input *in)
 {
-	bool failed = history_failed(in);
+	bool failed = input_lacks_history(in);
 	struct perfaux_error err;
 
 	/* A reader that has gone wants no account either. */

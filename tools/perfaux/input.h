@@ -59,6 +59,8 @@ void input_open(struct input *in);
 /* NULL at the end. Shows progress if stderr is a terminal and stdout is not. */
 const struct perfaux_sample *input_next(struct input *in);
 
+/* After the last sample: whether the run is to end with EXIT_NO_HISTORY. */
+bool input_lacks_history(const struct input *in);
 /* Writes the account of the run, each line after @prefix. */
 void input_account(const struct input *in, FILE *out, const char *prefix);
 /* Gives the account on stderr, closes, and returns the exit status. */

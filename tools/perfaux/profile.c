@@ -162,7 +162,7 @@ static int write_folded(struct input *in, struct calltree *tree,
 			const char *path)
 {
 	calltree_read(tree, in);
-	if (tree->total) {
+	if (tree->total && output_allowed(path, in)) {
 		FILE *out = output_open(path);
 
 		calltree_put_folded(out, tree);

@@ -68,7 +68,7 @@ static int run(int argc, char **argv)
 
 	open_whole_windows(&in);
 	calltree_read(&tree, &in);
-	if (page && tree.total) {
+	if (page && tree.total && output_allowed(page, &in)) {
 		out = output_open(page);
 		put_flamegraph(out, &tree);
 		output_close(out);

@@ -8,7 +8,6 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include "../cli.h"
 #include "output.h"
 
 static const char *name;
@@ -47,6 +46,16 @@ void output_check(const char *path, const char *input)
 	protect_input(input, path);
 	if (!is_stream(path) && access(resolve(path, buffer), W_OK | X_OK))
 		die("cannot create %s: %s", path, strerror(errno));
+}
+
+bool output_allowed(const char *path, const struct input *in)
+{
+	if (!input_lacks_history(in) || !strcmp(path, "-") || is_stream(path) ||
+	    access(path, F_OK))
+		return true;
+	say("kept %s as it was, since no sample has history; remove it to write one without",
+	    path);
+	return false;
 }
 
 static void remove_temp(void)

@@ -3,10 +3,13 @@
 #ifndef PROFILE_OUTPUT_H
 #define PROFILE_OUTPUT_H
 
-#include <stdio.h>
+#include "../input.h"
 
 /* Before the work starts: refuses a @path that we could not or must not write. */
 void output_check(const char *path, const char *input);
+
+/* False, with a message, if a run that got no history would replace a file. */
+bool output_allowed(const char *path, const struct input *in);
 
 /* One at a time. "-" is standard output. */
 FILE *output_open(const char *path);

@@ -123,6 +123,33 @@ a_killed_run_keeps_the_old_output()
 	same "out old" "$(ls -A) $(<out)"
 }
 
+# exits_3 ARGUMENT...
+exits_3()
+{
+	local status=0
+
+	"$perfaux" "$@" || status=$?
+	same 3 $status
+}
+
+# Without its binary, a recording still gives each sample's own address.
+no_history_keeps_the_old_output()
+{
+	local lacking=(-i "$folder/aux-sample.data" --symfs "$tmp" --buildid-dir "$tmp")
+
+	cd "$tmp"
+	echo old >precious
+	python3 "$top/tools/tests/cli/perf_data.py" made-up "$folder/continuous.data" \
+		untraced 1000
+	exits_3 inject -i untraced --itrace=L -o precious
+	exits_3 profile "${lacking[@]}" --format folded -o precious
+	exits_3 report "${lacking[@]}" --flamegraph precious 2>err
+	grep 'kept precious' err
+	same old "$(<precious)"
+	exits_3 profile "${lacking[@]}" --format folded -o fresh
+	same 'program;[program] 4' "$(<fresh)"
+}
+
 # Each would replace the recording with something less.
 the_input_is_never_the_output()
 {
@@ -149,6 +176,7 @@ check "a closed pipe ends every command quietly, with or without SIGPIPE" \
 check "a profile that did not fit is not called written" a_full_disk_is_no_success
 check "Ctrl-C and SIGKILL leave the old output, and nothing else" \
 	a_killed_run_keeps_the_old_output
+check "a run that gets no history keeps it too" no_history_keeps_the_old_output
 check "the input is never the output, as a folder or through a redirection" \
 	the_input_is_never_the_output
 check "help COMMAND is COMMAND --help" help_names_a_command
