@@ -19,6 +19,7 @@
 #include <perfaux.h>
 
 #define FOLDER "abi/0.1"
+#define SNAPSHOT "libperfaux/tests/snapshot"
 #define NR_RECORDINGS 3
 
 static const char *const recordings[NR_RECORDINGS] = {
@@ -56,8 +57,11 @@ WRAP(strndup, (const char *text, size_t max), (text, max))
 enum use {
 	READ,
 	DECODE,
-	INJECT
+	INJECT,
+	FEED, /* the snapshot's trace, to a decoder of our own */
 };
+
+static uint32_t backend;
 
 struct outcome {
 	int ret;
@@ -102,18 +106,75 @@ static void scratch_path(char *path, size_t size, const char *name)
 		 getenv("TMPDIR") ?: "/tmp", getpid(), name);
 }
 
+static int serve_loop(void *arg, const struct perfaux_context *context,
+		      uint64_t addr, struct perfaux_code *code)
+{
+	static const uint32_t words[] = { 0xd503201f, 0x94000002, 0x14000000,
+					  0xd65f03c0 };
+
+	(void)arg, (void)context;
+	*code = (struct perfaux_code){ 0x1000, sizeof(words), words, 1 };
+	return addr - code->start < code->size;
+}
+
+/* Each frame starts with the trace ID, and ends with its bytes' lowest bits. */
+static void put_frames(uint8_t frames[32], const uint8_t trace[28])
+{
+	for (int i = 0; i < 28; i++) {
+		uint8_t *frame = frames + i / 14 * 16;
+		int at = i % 14 + 1;
+
+		frame[0] = 0x10 << 1 | 1;
+		frame[at] = at % 2 ? trace[i] : trace[i] & ~1;
+		frame[15] |= at % 2 ? 0 : (trace[i] & 1) << at / 2;
+	}
+}
+
+static int feed(const char *path, uint32_t flags, struct outcome *outcome)
+{
+	const struct perfaux_unit unit = { .trcconfigr = 1,
+					   .trctraceidr = 0x10,
+					   .trcidr0 = 0x2801cea1,
+					   .trcidr2 = 0xd0001088,
+					   .trcdevarch = 0x47705a13 };
+	struct perfaux_decoder_opts opts = {
+		sizeof(opts), &unit,	     1, flags, backend, serve_loop,
+		mix_elements, .arg = outcome
+	};
+	struct perfaux_decoder *decoder =
+		perfaux_decoder_new(&opts, &outcome->err);
+	uint8_t trace[32] = { 0 }, frames[32] = { 0 };
+	int fd, ret;
+
+	if (!decoder)
+		return outcome->err.code;
+	fd = open(path, O_RDONLY);
+	assert_int_equal(read(fd, trace + 4, 28), 24);
+	close(fd);
+	put_frames(frames, trace);
+	ret = perfaux_decoder_feed(decoder, flags ? frames : trace, flags ? 32 : 28, &outcome->err) ?:
+		      perfaux_decoder_finish(decoder, &outcome->err);
+	perfaux_decoder_free(decoder);
+	return ret;
+}
+
 static struct outcome run(const char *path, enum use use, uint32_t flags,
 			  uint32_t threads)
 {
 	struct outcome outcome = { 0 };
 	struct perfaux_opts opts = { .size = sizeof(opts),
 				     .flags = flags,
+				     .backend = backend,
 				     .threads = threads,
 				     .symfs = FOLDER,
 				     .arg = &outcome };
 	struct perfaux *pa;
 	char output[256];
 
+	if (use == FEED) {
+		outcome.ret = feed(path, flags, &outcome);
+		return outcome;
+	}
 	if (use == DECODE) {
 		outcome.ret = perfaux_decode_file(path, &opts, mix_elements,
 						  &outcome.err);
@@ -340,7 +401,7 @@ static void fail_each_allocation(const char *path, enum use use, uint32_t flags,
 				 count);
 		}
 	}
-	assert_true(count > 20);
+	assert_true(count > (use == FEED ? 3 : 20));
 }
 
 static void test_each_allocation_may_fail(void **state)
@@ -355,6 +416,29 @@ static void test_each_allocation_may_fail(void **state)
 			recordings[i], READ,
 			PERFAUX_F_WHOLE_WINDOW | PERFAUX_F_ALL_TRACE, 2);
 	}
+	assert_int_equal(count_entries("/proc/self/fd"), descriptors);
+}
+
+static void test_each_allocation_of_a_decoder_may_fail(void **state)
+{
+	int descriptors = count_entries("/proc/self/fd");
+	uint64_t digest = run(SNAPSHOT, DECODE, 0, 0).digest;
+
+	(void)state;
+	for (backend = PERFAUX_BACKEND_NATIVE;
+	     backend <= PERFAUX_BACKEND_OPENCSD; backend++) {
+		fail_each_allocation(SNAPSHOT, DECODE, 0, 0);
+		for (uint32_t flags = 0; flags <= PERFAUX_DECODER_F_FORMATTED;
+		     flags++) {
+			assert_int_equal(run(SNAPSHOT "/trace.bin", FEED, flags,
+					     0)
+						 .digest,
+					 digest);
+			fail_each_allocation(SNAPSHOT "/trace.bin", FEED, flags,
+					     0);
+		}
+	}
+	backend = PERFAUX_BACKEND_AUTO;
 	assert_int_equal(count_entries("/proc/self/fd"), descriptors);
 }
 
@@ -399,6 +483,7 @@ int main(int argc, char **argv)
 		cmocka_unit_test(test_threads_start_only_when_asked),
 		cmocka_unit_test(test_a_forked_child_may_close),
 		cmocka_unit_test(test_each_allocation_may_fail),
+		cmocka_unit_test(test_each_allocation_of_a_decoder_may_fail),
 		cmocka_unit_test(test_every_truncation_ends_cleanly),
 	};
 

@@ -22,7 +22,8 @@ fuzzers:
 
 SUITES += unit-asan unit-tsan fuzz
 
-unit-asan:
+# The two share a build folder, so one waits for the other.
+unit-asan: fuzzers
 	$(call need,sanitizers)
 	+$(call variant,asan,$(CLANG),-O1 -g $(ASAN),$(UNIT_TESTS))
 	$(RUN_TESTS) $(UNIT_TESTS:$(O)/%=$(O)/asan/%)
