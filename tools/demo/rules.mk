@@ -13,3 +13,7 @@ demo:
 	$(DEMO_SCRIPT) --itrace=G -F comm,event,ip,sym,symoff
 	@printf '\n%s\n\n' 'The last three branches before each sample, newest first:'
 	$(DEMO_SCRIPT) --itrace=L3 -F brstacksym
+
+SLOW_SUITES += manual
+manual: all arm64 vm-build
+	$(RUN_TESTS) 'tools/tests/vm/manual.sh --all'

@@ -1,0 +1,110 @@
+#!/bin/bash
+# SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
+# Runs commands as the manual has them, and follows its links. With --all, also
+# the commands that record.
+# shellcheck source=../../scripts/tap.sh
+. "$(dirname "$0")/../../scripts/tap.sh"
+
+build=$(dirname "$perfaux")
+pages=("$top"/{README.md,docs/*.md,spec/*.md})
+
+# What the commands write goes to this stand-in for a checkout.
+mkdir -p "$tmp/checkout/"{abi,build}
+cd "$tmp/checkout" || exit
+cp -r "$top/abi/0.1" abi/
+ln -s "$top"/{tools,libperfaux} .
+ln -s "$perfaux" "$build/arm64" build/
+
+# block PAGE TEXT: the indented block that has TEXT, less any line that runs make.
+block()
+{
+	awk -v text="$2" -v RS= '/^    / && index($0, text) { print; exit }' \
+		"$top/$1" | grep -v '^    make'
+}
+
+# on_host PAGE TEXT
+on_host()
+{
+	block "$@" >"$tmp/commands"
+	bash -ex "$tmp/commands" >"$tmp/out"
+	test -s "$tmp/out"
+}
+
+# anchors PAGE
+anchors()
+{
+	sed -n 's/^#\+ //p' "$1" | tr 'A-Z ' 'a-z-' | tr -cd 'a-z0-9_\n-'
+}
+
+links_lead_somewhere()
+{
+	local page link file count=0
+
+	for page in "${pages[@]}"; do
+		while read -r link; do
+			echo "$page: $link"
+			file=${link%%#*}
+			file=${page%/*}/${file:-${page##*/}}
+			test -e "$file"
+			[[ $link != *'#'* ]] ||
+				grep -qxF -- "${link#*#}" <(anchors "$file")
+			count=$((count + 1))
+		done < <(grep -oP '\]\(\K(?!https?:)[^)]+' "$page")
+	done
+	((count > 50))
+}
+
+readme_lists_every_page()
+{
+	local page
+
+	for page in "$top"/docs/*.md; do
+		grep -F "(docs/${page##*/})" "$top/README.md"
+	done
+}
+
+targets_exist()
+{
+	# With -q and a goal that is no target, make only lists its rules.
+	{ MAKEFLAGS='' make -C "$top" -pq no-such-goal || true; } 2>/dev/null |
+		grep -oP '^[a-z][a-z0-9-]*(?=:)' >"$tmp/targets"
+	grep -ohP '(^    |`|sudo )make \K[a-z][a-z0-9-]*' "${pages[@]}" |
+		sort -u >"$tmp/named"
+	test -s "$tmp/named"
+	fails grep -vxFf "$tmp/targets" "$tmp/named"
+}
+
+check "every link leads somewhere" links_lead_somewhere
+check "the README lists every page" readme_lists_every_page
+check "every make target that a page names exists" targets_exist
+check "commands.md: the examples" on_host docs/commands.md 'cd abi/0.1'
+[ "${1:-}" = --all ] || exit 0
+
+# Each block must give some sample its history.
+in_guest()
+{
+	block README.md 'perfaux record' >readme.sh
+	block docs/recording.md 'perfaux doctor' >recording.sh
+	{
+		block docs/recording.md 'record --kcore'
+		echo 'perfaux script'
+	} >kcore.sh
+	sed -n '/^\.EX/,/^\.EE/{/^\./d;s/\\-/-/g;p}' "$top/docs/man/perfaux.1" >man.sh
+	cat >guest.sh <<-'END'
+		mkdir build
+		ln -s /usr/bin/perfaux build/
+		for page in readme recording kcore man; do
+			echo "$page"
+			rm -rf perf.data
+			sh -ex $page.sh >/dev/null 2>log || { cat log; exit 1; }
+			grep -E ' [1-9][0-9]* with history' log
+		done
+		test -s flame.html
+	END
+	tools/vm/run -f readme.sh -f recording.sh -f kcore.sh -f man.sh -f guest.sh \
+		-- sh -e guest.sh
+}
+
+check "README, recording.md and the man page: recording" in_guest
+check "vm.md: recording in the VM" on_host docs/vm.md 'lua5.4 -e'
+check "vm.md: compiling for the guest" on_host docs/vm.md --sysroot
