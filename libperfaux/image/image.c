@@ -13,6 +13,7 @@
 #define PAGE 4096
 #define KERNEL_CHUNK (1 << 20) /* its text is read in these */
 #define NOT_LOADED INT_MAX
+#define MAX_SYMBOL_TRIES 3
 #define MAX_IMAGES 750000
 #define MAX_PATHS_SIZE (128 << 20)
 #define MAX_MAPPED 25000 /* Linux lets a process have 65,530 mappings */
@@ -43,6 +44,7 @@ struct image {
 	struct table chunks; /* of kernel text, as struct perfaux_code */
 	char *refusal; /* if its file is over a limit */
 	bool symbols_loaded;
+	uint8_t symbol_failures;
 	struct symbols symbols;
 	char hex[BUILD_ID_HEX_SIZE];
 	char path[];
@@ -78,14 +80,21 @@ struct image_store *image_store_new(const struct env *env,
 
 	if (!store)
 		return NULL;
-	store->env = env;
 	store->kcore.fd = -1;
 	pthread_mutex_init(&store->lock, NULL);
-	if (search_init(&store->search, opts, env->live)) {
+	if (search_init(&store->search, opts)) {
 		image_store_free(store);
 		return NULL;
 	}
+	if (env)
+		image_store_attach(store, env);
 	return store;
+}
+
+void image_store_attach(struct image_store *store, const struct env *env)
+{
+	store->env = env;
+	store->search.live = env->live;
 }
 
 static void image_free(struct image *image)
@@ -478,8 +487,10 @@ static const struct symbols *need_symbols(struct image *image)
 		return symbols;
 	*loaded = !(kernel ? load_kernel_symbols(store) :
 			     load_user_symbols(image));
-	if (!*loaded)
+	if (!*loaded) {
 		symbols_free(symbols);
+		*loaded = ++image->symbol_failures == MAX_SYMBOL_TRIES;
+	}
 	if (symbols->full)
 		note(&store->search.log,
 		     "%s: left out the symbols beyond the limit of %d MiB of names",

@@ -16,6 +16,8 @@ struct image_store;
 /* @opts gives .symfs and .buildid_dir, and outlives the store, as @env does. */
 struct image_store *image_store_new(const struct env *env,
 				    const struct perfaux_opts *opts);
+/* For a store that was made with no @env, before its first use. */
+void image_store_attach(struct image_store *store, const struct env *env);
 void image_store_free(struct image_store *store);
 /* Fails with -EFBIG once there are too many images. */
 int image_store_check_limits(const struct image_store *store,

@@ -7,14 +7,12 @@
 
 #define DEBUG_DIR "/usr/lib/debug"
 
-int search_init(struct search *search, const struct perfaux_opts *opts,
-		bool live)
+int search_init(struct search *search, const struct perfaux_opts *opts)
 {
 	char path[PATH_MAX];
 
 	*search = (struct search){ .root = opts->symfs ? opts->symfs : "",
-				   .log = { opts->log, opts->arg },
-				   .live = live };
+				   .log = { opts->log, opts->arg } };
 	if (!build_id_cache_dir(path, opts->buildid_dir) &&
 	    !(search->caches[0] = strdup(path)))
 		return -ENOMEM;

@@ -13,8 +13,7 @@ struct search {
 };
 
 /* These return -ENOMEM when memory runs out. */
-int search_init(struct search *search, const struct perfaux_opts *opts,
-		bool live);
+int search_init(struct search *search, const struct perfaux_opts *opts);
 void search_free(struct search *search);
 
 /*

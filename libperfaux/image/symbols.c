@@ -34,6 +34,7 @@ static int read_lines(struct symbols *symbols, const char *path,
 {
 	FILE *file = fopen_regular(path);
 	char line[MAX_LINE];
+	bool line_ended = true;
 	struct stat st;
 	int ret = 0;
 
@@ -47,8 +48,12 @@ static int read_lines(struct symbols *symbols, const char *path,
 		return 0;
 	}
 	while (!ret && !symbols->full && fgets(line, sizeof(line), file)) {
+		bool starts_a_line = line_ended;
+
+		line_ended = strchr(line, '\n');
 		line[strcspn(line, "\r\n")] = '\0';
-		ret = parse(symbols, line);
+		if (starts_a_line)
+			ret = parse(symbols, line);
 	}
 	fclose(file);
 	return ret;

@@ -195,9 +195,17 @@ static void test_jit_map(void **state)
 		.pid = 42, .start = 0x1000, .size = 0x1000, .path = "//anon"
 	};
 	struct env env = { 0 };
+	char long_line[4200];
 
 	(void)state;
 	assert_int_equal(mkdir("tmp", 0700), 0);
+	/* The end of a long name is not another line. */
+	snprintf(long_line, sizeof(long_line), "%-4095s1020 20 tail\n",
+		 "1000 20 f");
+	sandbox_write("tmp/perf-42.map", long_line, strlen(long_line));
+	assert_int_equal(*ask(&env, ".", &mmap, 0x1000).symbol, 'f');
+	assert_string_equal(ask(&env, ".", &mmap, 0x1020).symbol, "");
+
 	sandbox_write("tmp/perf-42.map", lines, strlen(lines));
 	assert_string_equal(ask(&env, ".", &mmap, 0x101f).symbol,
 			    "LazyCompile: a b");
