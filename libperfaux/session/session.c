@@ -71,7 +71,8 @@ static struct perfaux *session_new(const struct perfaux_opts *theirs,
 		copied = own_string(&pa->opts.symfs);
 		copied &= own_string(&pa->opts.buildid_dir);
 		pa->worker.decoder = payload_decoder_new(&pa->opts, &pa->log);
-		if (copied && pa->worker.decoder)
+		pa->images = image_store_new(NULL, &pa->opts);
+		if (copied && pa->worker.decoder && pa->images)
 			return pa;
 	}
 	perfaux_close(pa, NULL);
@@ -79,37 +80,35 @@ static struct perfaux *session_new(const struct perfaux_opts *theirs,
 	return NULL;
 }
 
-/* @opened is the result of opening the source. */
-static struct perfaux *session_start(struct perfaux *pa, int opened,
-				     struct perfaux_error *err)
+/*
+ * @opened is the result of opening the source. Nothing may fail after that, since
+ * a command may be running.
+ */
+static struct perfaux *session_start(struct perfaux *pa, int opened)
 {
 	if (opened) {
 		pa->source = NULL;
-	} else {
-		pa->images = image_store_new(&pa->source->env, &pa->opts);
-		pa->tasks.images = pa->images;
-		pa->scope.env = &pa->source->env;
-		pa->scope.tasks = &pa->tasks;
-		if (pa->images)
-			return pa;
-		(void)fail_nomem(err);
+		perfaux_close(pa, NULL);
+		return NULL;
 	}
-	perfaux_close(pa, NULL);
-	return NULL;
+	image_store_attach(pa->images, &pa->source->env);
+	pa->tasks.images = pa->images;
+	pa->scope.env = &pa->source->env;
+	pa->scope.tasks = &pa->tasks;
+	return pa;
 }
 
 struct perfaux *perfaux_open(const char *path, const struct perfaux_opts *opts,
 			     struct perfaux_error *err)
 {
 	struct perfaux *pa = session_new(opts, err);
+	int ret;
 
 	if (!pa)
 		return NULL;
-	return session_start(pa,
-			     path ? perfdata_open(&pa->source, path, &pa->log,
-						  err) :
-				    fail(err, -EINVAL, "no path to open"),
-			     err);
+	ret = path ? perfdata_open(&pa->source, path, &pa->log, err) :
+		     fail(err, -EINVAL, "no path to open");
+	return session_start(pa, ret);
 }
 
 struct perfaux *perfaux_record(const struct perfaux_record_opts *record,
@@ -120,8 +119,8 @@ struct perfaux *perfaux_record(const struct perfaux_record_opts *record,
 
 	if (!pa)
 		return NULL;
-	return session_start(pa, live_open(&pa->source, record, &pa->opts, err),
-			     err);
+	return session_start(pa,
+			     live_open(&pa->source, record, &pa->opts, err));
 }
 
 static void free_jobs(struct job_queue *queue)
