@@ -7,7 +7,7 @@
 
 #define MAX_ATTR_SIZE 4096
 #define MAX_SECTION_SIZE (64 << 20)
-#define MAX_FEATURES_SIZE (256 << 20)
+#define MAX_FEATURES_SIZE (128 << 20)
 
 int error_at(struct perfaux_error *err, int code, const char *path,
 	     uint64_t offset)

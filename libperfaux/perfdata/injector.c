@@ -262,9 +262,9 @@ static int copy_features(struct injector *injector, struct perfaux_error *err)
 		ret = header_load_feature(header, id);
 		if (ret == -EFBIG) {
 			note(&header->log,
-			     "%s: left out feature %" PRIu32
+			     "%s: offset %" PRIu64 ": left out feature %" PRIu32
 			     ", which is over the size limit",
-			     header->part->path, id);
+			     header->part->path, feature->section.offset, id);
 			continue;
 		}
 		if (ret)

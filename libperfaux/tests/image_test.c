@@ -12,6 +12,7 @@
 #include "image/build_id.h"
 #include "image/image.h"
 #include "image/kcore.h"
+#include "window/code.h"
 
 #define TEXT 0xffff800080010000
 #define MODULE 0xffff80007a000000
@@ -212,6 +213,42 @@ static void test_jit_map(void **state)
 	assert_string_equal(ask(&env, ".", &mmap, 0x1020).symbol, "");
 }
 
+/* The decoder caches by ID, so two parts of a file must never share one. */
+static void test_code_is_cut_to_its_mapping(void **state)
+{
+	const uint64_t page = 4096, first = own_text.start / page * page;
+	const struct perfaux_context context = { 0 };
+	const struct perfaux_opts opts = { 0 };
+	struct code_finder finder = { 0 };
+	struct env env = { 0 };
+	struct image_store *store = image_store_new(&env, &opts);
+	struct mapping map = { .map_start = own_text.start,
+			       .map_offset = own_text.offset,
+			       .image = image_get(store, &own_text) };
+	const uint64_t parts[][2] = { { page, 2 * page },
+				      { page, 3 * page },
+				      { 2 * page, 3 * page },
+				      { page + 8, 2 * page } };
+	struct perfaux_code code[ARRAY_SIZE(parts)];
+
+	(void)state;
+	for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
+		map.start = first + parts[i][0];
+		map.end = first + parts[i][1];
+		assert_int_equal(code_lookup(&finder, &map, &context, 1,
+					     map.start, &code[i]),
+				 1);
+		assert_int_equal(code[i].start, map.start);
+		assert_int_equal(code[i].size, map.end - map.start);
+		assert_memory_equal(code[i].bytes, (void *)(uintptr_t)map.start,
+				    code[i].size);
+		for (size_t j = 0; j < i; j++)
+			assert_int_not_equal(code[i].id, code[j].id);
+	}
+	assert_int_equal(code[3].id, 0);
+	image_store_free(store);
+}
+
 static void test_vdso(void **state)
 {
 	struct record_mmap mmap = { .start = getauxval(AT_SYSINFO_EHDR),
@@ -322,6 +359,7 @@ int main(void)
 		sandbox_test(test_what_is_no_binary),
 		sandbox_test(test_truncated_binary),
 		sandbox_test(test_jit_map),
+		cmocka_unit_test(test_code_is_cut_to_its_mapping),
 		sandbox_test(test_vdso),
 		sandbox_test(test_saved_kernel),
 		sandbox_test(test_hidden_kernel),

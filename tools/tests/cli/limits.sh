@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
 # The limits in docs/limits.md, with 1 GiB of memory.
-#   --all    also those that take a million records or so to reach
+#   --all    also those that are slow to make or to reach
 #   --time   all, and how long the command takes, at best of three
 # shellcheck source=tools/scripts/tap.sh
 . "$(dirname "$0")/../../scripts/tap.sh"
@@ -10,8 +10,8 @@ export HOME=$tmp PYTHONDONTWRITEBYTECODE=1
 oversized=(python3 "$top/tools/tests/cli/oversized.py")
 mode=${1:-}
 # These cost only names, so the run succeeds.
-noted=' feature symbol-names jit-map '
-slow=' threads mappings mapped-files build-ids large-binaries '
+noted=' feature features symbol-names jit-map '
+slow=' features threads mappings mapped-files build-ids large-binaries '
 
 # prepare CASE: makes its files in the current folder, and sets args and pattern.
 prepare()

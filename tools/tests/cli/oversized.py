@@ -134,16 +134,27 @@ def tracing_data():
     return refused([record(TRACING_DATA, struct.pack("<Q", 3 * GIB))], "64 MiB", TIB)
 
 
-@oversized
-def feature():
+def with_features(ids, size):
     recording = Recording(RELEASED / "aux-sample.data")
-    recording.features = {2: b""}
+    recording.features = dict.fromkeys(ids, b"")
     with open("input", "wb") as file:
         recording.write(file)
-        file.seek(-8, os.SEEK_END)
-        file.write(struct.pack("<Q", TIB))
-        file.truncate(2 * TIB)
+        table = file.seek(-16 * len(ids), os.SEEK_END)
+        file.write(struct.pack("<2Q", table, size) * len(ids))
+        file.truncate(table + size)
+
+
+@oversized
+def feature():
+    with_features([2], TIB)
     return "script --no-itrace -i input", "input: offset [0-9]+: .*build IDs is over the size limit"
+
+
+@oversized
+def features():
+    with_features([3, 4, 5, 6, 8, 9, 10, 11], 60 * MIB)
+    shutil.copyfile(RELEASED / "program", "program")
+    return "inject -i input -o output --symfs .", "input: offset [0-9]+: left out feature 11"
 
 
 @oversized
