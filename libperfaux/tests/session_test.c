@@ -6,8 +6,6 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <setjmp.h>
-#include <stdarg.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -15,8 +13,7 @@
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
-#include <cmocka.h>
-#include <perfaux.h>
+#include "decoding.h"
 
 #define FOLDER "abi/0.1"
 #define SNAPSHOT "libperfaux/tests/snapshot"
@@ -132,13 +129,8 @@ static void put_frames(uint8_t frames[32], const uint8_t trace[28])
 
 static int feed(const char *path, uint32_t flags, struct outcome *outcome)
 {
-	const struct perfaux_unit unit = { .trcconfigr = 1,
-					   .trctraceidr = 0x10,
-					   .trcidr0 = 0x2801cea1,
-					   .trcidr2 = 0xd0001088,
-					   .trcdevarch = 0x47705a13 };
 	struct perfaux_decoder_opts opts = {
-		sizeof(opts), &unit,	     1, flags, backend, serve_loop,
+		sizeof(opts), &ete_unit,     1, flags, backend, serve_loop,
 		mix_elements, .arg = outcome
 	};
 	struct perfaux_decoder *decoder =
@@ -397,8 +389,8 @@ static void fail_each_allocation(const char *path, enum use use, uint32_t flags,
 			assert_int_equal(outcome.err.code, -ENOMEM);
 			assert_non_null(strstr(outcome.err.message, "memory"));
 		} else if (outcome.digest != whole.digest) {
-			fail_msg("%s: allocation %ld changed the result", path,
-				 count);
+			test_failed("%s: allocation %ld changed the result\n",
+				    path, count);
 		}
 	}
 	assert_true(count > (use == FEED ? 3 : 20));
