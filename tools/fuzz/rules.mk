@@ -49,3 +49,7 @@ limits: $(O)/perfaux
 BENCHES += bench-limits
 bench-limits: $(O)/perfaux
 	$(Q)tools/tests/cli/limits.sh --time
+
+SLOW_SUITES += record-allocations
+record-allocations: arm64 vm-build
+	$(RUN_TESTS) 'tools/tests/vm/record_library.sh --allocations'

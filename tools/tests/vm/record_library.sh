@@ -1,6 +1,9 @@
 #!/bin/bash
 # SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
-# Runs record/client.c on both kernels. With --cycles, only its leak test, at length.
+# Runs record/client.c on both kernels, and the example of a service.
+#   --cycles [COUNT]   only open, record and close, 10,000 times
+#   --allocations      only the failure of each allocation in turn
+# Those two use the kernel without lockdep, which takes most of a cycle's time.
 
 # shellcheck source=record/common.sh
 . "$(dirname "$0")/record/common.sh"
@@ -39,13 +42,25 @@ relay()
 	done <"$1.tap"
 }
 
-check 'the client builds' compile client "$arm64/libperfaux.so" -lcmocka \
+# Its loop calls nothing but handle_request().
+service()
+{
+	"$top/tools/vm/run" -- "$arm64/examples/service" >service.out 2>&1
+	sort -rn service.out | head -1 | grep -E '^[0-9]{3,} calls to handle_request'
+}
+
+check 'the client builds' compile client "$here/leaks.c" "$arm64/libperfaux.so" -lcmocka \
 	-Wl,--allow-shlib-undefined
-if [ "${1:-}" = --cycles ]; then
-	check 'it runs' boot aux-sample 10000 'cycles_*' --smp 1
+case ${1:-} in
+--cycles) only=("${2:-10000}" 'cycles_*') ;;
+--allocations) only=(0 'each_allocation_*') ;;
+esac
+if [ "${1:-}" ]; then
+	check 'it runs' boot aux-sample "${only[@]}" --smp 1 -k bench
 	relay aux-sample
 	exit
 fi
+check 'the example of a service counts its calls' service
 check 'it runs with AUX sampling' boot aux-sample 200 '*'
 relay aux-sample
 check 'it runs on a stock kernel' boot pause-resume 20 '*' -k stock --default-sysctls

@@ -4,7 +4,7 @@
  * kernel gives it. The guest runs one instruction and one cycle a nanosecond, so
  * the work done says how many samples to expect.
  *
- *   client MODE CYCLES [PATTERN]
+ *   client MODE CYCLES PATTERN
  */
 #include <dirent.h>
 #include <dlfcn.h>
@@ -13,43 +13,33 @@
 #include <malloc.h>
 #include <poll.h>
 #include <pthread.h>
-#include <setjmp.h>
 #include <signal.h>
-#include <stdarg.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
-#include <perfaux.h>
-#include <cmocka.h>
+#include "client.h"
 #include "work.h"
 
-#define PERIOD 250007
-#define PER_MILLION 4
-#define RECORD(...)                     \
-	(&(struct perfaux_record_opts){ \
-		.size = sizeof(struct perfaux_record_opts), __VA_ARGS__ })
-
-static const struct perfaux_opts undecoded = {
+const struct perfaux_opts undecoded = {
 	.size = sizeof(undecoded),
 	.flags = PERFAUX_F_NO_CALLCHAIN | PERFAUX_F_NO_BRANCHES,
 	.buildid_dir = "/dev/null",
 };
 static uint32_t expected_mode;
-static int nr_cycles;
+int nr_cycles;
 
 struct tally {
 	bool unlocated; /* symbols are loaded at first use, and take memory */
 	int samples, with_history, in_work, of_caller, of_others;
 };
 
-static struct perfaux *start(const struct perfaux_record_opts *record,
-			     const struct perfaux_opts *opts)
+struct perfaux *start(const struct perfaux_record_opts *record,
+		      const struct perfaux_opts *opts)
 {
 	struct perfaux_error err;
 	struct perfaux *pa = perfaux_record(record, opts, &err);
@@ -203,7 +193,7 @@ static bool misuse_in_child(struct perfaux *pa, void *ring)
 }
 
 /* How many lines of a file hold @words, and the number at the last one's start. */
-static int grep(const char *path, const char *words, int base, long *number)
+int grep(const char *path, const char *words, int base, long *number)
 {
 	FILE *file = fopen(path, "re");
 	char line[512];
@@ -321,7 +311,7 @@ static void a_busy_thread_gives_history_within_a_second(void **state)
 	perfaux_close(pa, NULL);
 }
 
-static size_t heap_in_use(void)
+size_t heap_in_use(void)
 {
 	struct mallinfo2 info = mallinfo2();
 
@@ -392,7 +382,7 @@ static void a_reader_does_not_chase_its_own_samples(void **state)
 }
 
 /* Gives the open descriptors, and counts those that an exec would keep. */
-static int count_descriptors(int *inherited)
+int count_descriptors(int *inherited)
 {
 	DIR *dir = opendir("/proc/self/fd");
 	struct dirent *entry;
@@ -451,113 +441,6 @@ static void a_second_recording_of_a_thread_is_refused(void **state)
 	perfaux_close(pa, NULL);
 }
 
-struct holdings {
-	long descriptors, mappings, pinned_kb, heap;
-};
-
-static struct holdings count_holdings(void)
-{
-	struct holdings held = { .heap = heap_in_use() };
-	int inherited;
-
-	held.descriptors = count_descriptors(&inherited);
-	held.mappings = grep("/proc/self/maps", "", 16, NULL);
-	grep("/proc/self/status", "VmPin:", 10, &held.pinned_kb);
-	return held;
-}
-
-static void assert_no_leak(const struct holdings *before)
-{
-	struct holdings after = count_holdings();
-
-	assert_int_equal(after.descriptors, before->descriptors);
-	assert_int_equal(after.mappings, before->mappings);
-	assert_int_equal(after.pinned_kb, before->pinned_kb);
-	assert_int_equal(after.heap, before->heap);
-}
-
-static void each_descriptor_may_be_the_last(void **state)
-{
-	static const char *const argv[] = { "true", NULL };
-	struct holdings before = count_holdings();
-	struct perfaux *pa = NULL;
-	struct rlimit files, few;
-	struct perfaux_error err;
-
-	(void)state;
-	getrlimit(RLIMIT_NOFILE, &files);
-	for (few = files, few.rlim_cur = 3; !pa; few.rlim_cur++) {
-		assert_no_leak(&before);
-		assert_int_equal(waitpid(-1, NULL, WNOHANG), -1);
-		assert_int_equal(access("few.data", F_OK), -1);
-		setrlimit(RLIMIT_NOFILE, &few);
-		pa = perfaux_record(RECORD(.target = PERFAUX_TARGET_COMMAND,
-					   .argv = argv, .output = "few.data",
-					   .data_pages = 4, .aux_pages = 2),
-				    &undecoded, &err);
-		setrlimit(RLIMIT_NOFILE, &files);
-		if (!pa && err.code != -EMFILE)
-			fail_msg("%s", err.message);
-	}
-	assert_true(few.rlim_cur > 10);
-	perfaux_close(pa, NULL);
-	wait(NULL);
-	unlink("few.data");
-}
-
-/* Some also decode and write a file, which takes far longer. */
-static void cycle(int number)
-{
-	bool whole = number % 50 == 0;
-	struct perfaux_opts opts = undecoded;
-	const struct perfaux_sample *sample;
-	struct perfaux *pa;
-
-	if (whole)
-		opts.flags = 0;
-	pa = start(RECORD(.target = number % 3 ? PERFAUX_TARGET_THREAD :
-						 PERFAUX_TARGET_PROCESS,
-			  .output = whole ? "cycle.data" : NULL,
-			  .period = PERIOD, .data_pages = 8, .aux_pages = 8),
-		   &opts);
-	for (int i = 0; i < 6000; i++)
-		work_leaf();
-	assert_int_equal(perfaux_stop(pa, NULL), 0);
-	assert_int_equal(perfaux_next(pa, &sample, NULL), 1);
-	assert_int_equal(perfaux_close(pa, NULL), 0);
-	unlink("cycle.data");
-}
-
-/* The kernel frees trace buffers a moment later. */
-static long kernel_free_kb(void)
-{
-	long kb = 0;
-
-	sleep(2);
-	grep("/proc/meminfo", "MemFree:", 10, &kb);
-	return kb;
-}
-
-static void cycles_leak_nothing(void **state)
-{
-	struct holdings before;
-	long free_kb;
-
-	(void)state;
-	for (int i = 0; i < 3; i++)
-		cycle(i);
-	free_kb = kernel_free_kb();
-	before = count_holdings();
-	for (int i = 0; i < nr_cycles; i++)
-		cycle(i);
-	assert_no_leak(&before);
-	free_kb -= kernel_free_kb();
-	printf("# %d cycles changed the kernel's free memory by %ld KiB\n",
-	       nr_cycles, -free_kb);
-	/* Its caches come and go, but by less than a few dozen rings. */
-	assert_true(free_kb < 6144);
-}
-
 int main(int argc, char **argv)
 {
 	const struct CMUnitTest tests[] = {
@@ -575,10 +458,11 @@ int main(int argc, char **argv)
 			it_takes_no_signal_thread_or_inherited_descriptor),
 		cmocka_unit_test(a_second_recording_of_a_thread_is_refused),
 		cmocka_unit_test(each_descriptor_may_be_the_last),
+		cmocka_unit_test(each_allocation_may_fail),
 		cmocka_unit_test(cycles_leak_nothing),
 	};
 
-	if (argc < 3)
+	if (argc < 4)
 		return 2;
 	expected_mode = strcmp(argv[1], "aux-sample") ?
 				PERFAUX_MODE_PAUSE_RESUME :
@@ -586,7 +470,9 @@ int main(int argc, char **argv)
 	nr_cycles = strtol(argv[2], NULL, 10);
 	/* An emulated counter counts what the other CPU runs as well. */
 	pin(0);
-	if (argc > 3)
-		cmocka_set_test_filter(argv[3]);
+	cmocka_set_test_filter(argv[3]);
+	/* It is slow, so it has to be asked for. */
+	if (!strcmp(argv[3], "*"))
+		cmocka_set_skip_filter("each_allocation_*");
 	return cmocka_run_group_tests_name(argv[1], tests, NULL, NULL);
 }

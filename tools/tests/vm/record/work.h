@@ -21,7 +21,7 @@ __attribute__((noinline)) static void work_leaf(void)
 }
 
 /* Within a twentieth of so many million instructions. */
-__attribute__((noinline)) static void work(int millions)
+__attribute__((noinline, unused)) static void work(int millions)
 {
 	for (volatile long i = 0; i < millions * 9400L; i++)
 		work_leaf();
