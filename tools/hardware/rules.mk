@@ -26,10 +26,11 @@ $(KIT_SELFTESTS): KIT_FLAGS = -Itools/hardware $(PAUSE_BITS) -Wno-format-nonlite
 
 $(KIT)/hard: $(addprefix tools/tests/programs/,hard.c work.c calls.c jumps.c \
 	traps.c tasks.c loading.c hard.h)
-# Its frame pointers are the truth, which lazy binding would spoil. No case that
-# we run calls dlopen(), of which a static link would warn.
+# No case that we run calls dlopen(), of which a static link would warn.
+NO_DLOPEN := -Wl,--wrap=dlopen,--defsym=__wrap_dlopen=abort
+# Its frame pointers are the truth, which lazy binding would spoil.
 $(KIT)/hard: KIT_FLAGS = -O2 -fno-omit-frame-pointer -mno-omit-leaf-frame-pointer \
-	-pthread -Wl,-z,now,--build-id,--wrap=dlopen,--defsym=__wrap_dlopen=abort
+	-pthread -Wl,-z,now,--build-id $(if $(KIT_STATIC),$(NO_DLOPEN),-ldl)
 
 KIT_LIBS = $(O)/libperfaux.a $(LIB_LIBS) \
 	$(if $(KIT_STATIC),-lz $(LIB_STATIC_LIBS) -s)
@@ -67,5 +68,6 @@ vm: hardware-kit
 
 SLOW_SUITES += hardware-vm
 hardware-vm: hardware-kit hardware-programs vm-build
+	+$(call cross_make,KIT=$(O)/arm64/hardware-shared hardware-programs)
 	$(Q)tools/vm/build kernel stock >/dev/null
 	$(RUN_TESTS) 'tools/tests/vm/hardware.sh --all'

@@ -111,6 +111,14 @@ with_errata()
 	grep 'erratum 2253138' errata.txt
 }
 
+# These are linked as `make hardware-report` links them on an Arm machine.
+with_shared_libraries()
+{
+	boot -f "$build/arm64/hardware-shared" <<<"kit=/root/hardware-shared
+		report shared -t history_threads -t decoders_here -t 'no_byte_*'"
+	ends shared 0 '5 passed, 0 failed, 0 skipped'
+}
+
 on_stock_kernel()
 {
 	boot -k stock <<<"report stock -t 'history_aux*' -t history_threads"
@@ -150,6 +158,7 @@ on_this_machine()
 }
 
 check "every end-to-end test passes on a core with errata" with_errata
+check "the programs also work with shared libraries" with_shared_libraries
 check "a stock kernel is spared the kselftests" on_stock_kernel
 check "a trace buffer that faults is a failure" with_faulty_buffer
 check "without root, the kselftests are skipped" without_root

@@ -9,11 +9,16 @@ build=$(dirname "$perfaux")
 pages=("$top"/{README.md,docs/*.md,spec/*.md})
 
 # What the commands write goes to this stand-in for a checkout.
-mkdir -p "$tmp/checkout/"{abi,build}
+mkdir -p "$tmp/checkout/"{abi,build,tools/vm}
 cd "$tmp/checkout" || exit
 cp -r "$top/abi/0.1" abi/
-ln -s "$top"/{tools,libperfaux} .
+ln -s "$top/libperfaux" .
 ln -s "$perfaux" "$build/arm64" build/
+# Through a link, these would take this folder for the checkout.
+for tool in tools/vm/{run,build}; do
+	printf '#!/bin/sh\nexec %q "$@"\n' "$top/$tool" >"$tool"
+	chmod +x "$tool"
+done
 
 # block PAGE TEXT: the indented block that has TEXT, less any line that runs make.
 block()
@@ -91,7 +96,8 @@ in_guest()
 	} >kcore.sh
 	sed -n '/^\.EX/,/^\.EE/{/^\./d;s/\\-/-/g;p}' "$top/docs/man/perfaux.1" >man.sh
 	cat >guest.sh <<-'END'
-		mkdir build
+		mkdir build /usr/many
+		(cd /usr/many && seq 2000 | xargs touch) # work for du
 		ln -s /usr/bin/perfaux build/
 		for page in readme recording kcore man; do
 			echo "$page"
