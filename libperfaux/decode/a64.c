@@ -80,12 +80,12 @@ static uint8_t stack_switch(uint32_t insn)
 	if (!add_immediate && !add_extended && !logical)
 		return 0;
 	if (source == FP)
-		return PERFAUX_RANGE_F_SP_FROM_FP;
+		return RANGE_F_SP_FROM_FP;
 	if (source != SP || logical)
-		return PERFAUX_RANGE_F_SP_LOADED;
+		return RANGE_F_SP_LOADED;
 	/* GCC's __builtin_eh_return() ends in ADD SP, SP, X4 or X5. */
 	if ((insn & 0xfffe0000) == 0x8b240000)
-		return PERFAUX_RANGE_F_SP_LOADED;
+		return RANGE_F_SP_LOADED;
 	return 0;
 }
 
@@ -111,7 +111,7 @@ struct a64_run a64_scan(const uint8_t *code, size_t size, bool wfx)
 		if (w->type != PERFAUX_BRANCH_NONE)
 			run.flags |= PERFAUX_RANGE_F_TAKEN;
 		if (w->traits & WAYPOINT_VIA_LR)
-			run.flags |= PERFAUX_RANGE_F_VIA_LR;
+			run.flags |= RANGE_F_VIA_LR;
 		break;
 	}
 	return run;

@@ -6,7 +6,7 @@
 #include "decode/decode.h"
 
 #define A64_SIZE 4
-#define RANGE_F_SP (PERFAUX_RANGE_F_SP_LOADED | PERFAUX_RANGE_F_SP_FROM_FP)
+#define RANGE_F_SP (RANGE_F_SP_LOADED | RANGE_F_SP_FROM_FP)
 
 /* A waypoint ("P0 instruction") is one that the trace gives an atom. */
 struct waypoint {

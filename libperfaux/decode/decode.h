@@ -22,9 +22,9 @@
  * Flags of a range that only history/ needs, in bits that perfaux.h leaves free.
  * The two about SP describe its last such instruction.
  */
-#define PERFAUX_RANGE_F_VIA_LR 0x2 /* it ends in BR X30 */
-#define PERFAUX_RANGE_F_SP_LOADED 0x4 /* SP may now be on another stack */
-#define PERFAUX_RANGE_F_SP_FROM_FP 0x8 /* SP was set from the frame pointer */
+#define RANGE_F_VIA_LR 0x2 /* it ends in BR X30 */
+#define RANGE_F_SP_LOADED 0x4 /* SP may now be on another stack */
+#define RANGE_F_SP_FROM_FP 0x8 /* SP was set from the frame pointer */
 
 /* Code ids with this bit are the library's; the others are the caller's. */
 #define CODE_ID_LIBRARY (1ULL << 63)

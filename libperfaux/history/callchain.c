@@ -107,7 +107,7 @@ static void on_branch(struct walk *walk, struct perfaux_element *e)
 		on_call(walk, e->value + e->size);
 		break;
 	case PERFAUX_BRANCH_IND_JUMP:
-		if (e->flags & PERFAUX_RANGE_F_VIA_LR) {
+		if (e->flags & RANGE_F_VIA_LR) {
 			open_frame(walk, walk->next, BY_RETURN, e);
 		} else {
 			walk->fate = LEFT;
@@ -134,9 +134,9 @@ static void on_range(struct walk *walk, struct perfaux_element *e)
 	else if (e->flags & PERFAUX_RANGE_F_TAKEN)
 		on_branch(walk, e);
 
-	if (unlikely(e->flags & PERFAUX_RANGE_F_SP_FROM_FP)) {
+	if (unlikely(e->flags & RANGE_F_SP_FROM_FP)) {
 		walk->fate = RESTORED;
-	} else if (unlikely(e->flags & PERFAUX_RANGE_F_SP_LOADED)) {
+	} else if (unlikely(e->flags & RANGE_F_SP_LOADED)) {
 		if (walk->fate == LEFT)
 			give_up(walk, walk->left_by);
 		else if (walk->fate == STAYED)
@@ -234,8 +234,8 @@ static struct perfaux_element *skip_jumps(struct walk *walk,
 	const uint32_t more_than_a_jump = traits(&(struct perfaux_element){
 		.kind = 0xff,
 		.detail = 0xff - PERFAUX_BRANCH_IND_JUMP,
-		.flags = PERFAUX_RANGE_F_VIA_LR | PERFAUX_RANGE_F_SP_LOADED |
-			 PERFAUX_RANGE_F_SP_FROM_FP });
+		.flags = RANGE_F_VIA_LR | RANGE_F_SP_LOADED |
+			 RANGE_F_SP_FROM_FP });
 	struct perfaux_element *e = end, *indirect = NULL;
 
 	while (e > first && !(traits(e - 1) & more_than_a_jump)) {

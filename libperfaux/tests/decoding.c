@@ -121,9 +121,9 @@ static void range_text(const struct perfaux_element *e, char *text)
 		 e->value + e->size, types[e->detail],
 		 e->detail ? (taken ? "" : " not-taken") :
 			     (taken ? " taken" : ""),
-		 e->flags & PERFAUX_RANGE_F_VIA_LR ? " lr" : "",
-		 e->flags & PERFAUX_RANGE_F_SP_LOADED ? " sp" : "",
-		 e->flags & PERFAUX_RANGE_F_SP_FROM_FP ? " fp" : "",
+		 e->flags & RANGE_F_VIA_LR ? " lr" : "",
+		 e->flags & RANGE_F_SP_LOADED ? " sp" : "",
+		 e->flags & RANGE_F_SP_FROM_FP ? " fp" : "",
 		 e->flags & PERFAUX_RANGE_F_AARCH32 ? " aarch32" : "",
 		 e->flags & PERFAUX_RANGE_F_LAST_16BIT ? " 16bit" : "");
 }

@@ -6,7 +6,7 @@
 
 #define RETURN_STACK_DEPTH 15
 #define UNMAPPED 0x7000000
-#define F_SP (PERFAUX_RANGE_F_SP_LOADED | PERFAUX_RANGE_F_SP_FROM_FP)
+#define F_SP (RANGE_F_SP_LOADED | RANGE_F_SP_FROM_FP)
 
 struct core {
 	const struct random_program *program;

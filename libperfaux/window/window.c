@@ -84,7 +84,7 @@ static void drop_front(struct window *window, size_t count)
 static bool switches_kernel_stack(const struct perfaux_element *e)
 {
 	return e->kind == PERFAUX_RANGE && is_kernel(e->value) &&
-	       e->flags & PERFAUX_RANGE_F_SP_LOADED;
+	       e->flags & RANGE_F_SP_LOADED;
 }
 
 /* Keeps what follows the last point at which the CPU could have changed task. */
