@@ -3,7 +3,7 @@
 #include "random_program.h"
 
 #define BR(name) .type = PERFAUX_BRANCH_##name
-#define F(name) .flags = PERFAUX_RANGE_F_##name
+#define F(name) .flags = RANGE_F_##name
 
 struct form {
 	uint32_t opcode, operands; /* the latter bits are random */
