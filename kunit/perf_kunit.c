@@ -9,6 +9,7 @@
 #include <kunit/test.h>
 #include <linux/perf_event.h>
 #include <linux/sizes.h>
+#include <linux/vmalloc.h>
 
 #include "../../../kernel/events/internal.h"
 
@@ -26,6 +27,7 @@ struct fixture {
 	/* What the driver does. */
 	long write_delta, return_delta;
 	struct perf_event *nested[2];
+	struct perf_buffer *copy_across_end_of;
 
 	/* What it saw: S, P or R on entry to a callback and '.' on exit. */
 	char log[16];
@@ -66,6 +68,13 @@ static long test_pmu_snapshot(struct perf_event *event, struct perf_output_handl
 	u8 byte = TRACE;
 
 	test_pmu_callback(f, "S");
+	if (f->copy_across_end_of) {
+		struct perf_output_handle aux = { .rb = f->copy_across_end_of };
+		unsigned long from = perf_aux_size(aux.rb) - size / 2;
+
+		return perf_output_copy_aux(&aux, handle, from, from + size);
+	}
+
 	for (long i = 0; i < (long)size + f->write_delta; i++)
 		perf_output_put(handle, byte);
 
@@ -271,6 +280,38 @@ static void size_test(struct kunit *test)
 	KUNIT_EXPECT_STREQ(test, f->log, param->granted ? "S." : "");
 }
 
+KUNIT_DEFINE_ACTION_WRAPPER(release_pages_array, vfree, const void *);
+
+/* AUXS-03: only the pages at the two ends of this 4 GiB buffer exist. */
+static void huge_buffer_test(struct kunit *test)
+{
+	struct perf_buffer *huge = kunit_kzalloc(test, sizeof(*huge), GFP_KERNEL);
+	u8 *pages = kunit_kmalloc(test, 2 * PAGE_SIZE, GFP_KERNEL);
+	const int nr_pages = SZ_4G >> PAGE_SHIFT;
+	struct fixture *f = test->priv;
+
+	if (!IS_ENABLED(CONFIG_64BIT))
+		kunit_skip(test, "needs a 64-bit kernel");
+
+	KUNIT_ASSERT_NOT_NULL(test, huge);
+	KUNIT_ASSERT_NOT_NULL(test, pages);
+	huge->aux_pages = vcalloc(nr_pages + 1, sizeof(void *));
+	KUNIT_ASSERT_NOT_NULL(test, huge->aux_pages);
+	KUNIT_ASSERT_EQ(test, kunit_add_action_or_reset(test, release_pages_array,
+							huge->aux_pages), 0);
+	huge->aux_nr_pages = nr_pages;
+	huge->aux_pages[0] = memset(pages, TRACE, PAGE_SIZE);
+	huge->aux_pages[nr_pages - 1] = pages;
+	/* What a copy that does not wrap would find. */
+	huge->aux_pages[nr_pages] = memset(pages + PAGE_SIZE, STALE, PAGE_SIZE);
+
+	map_aux(test, PAGE_SIZE);
+	f->copy_across_end_of = huge;
+	fire(f->sampler);
+
+	expect_sample(test, SIZE, TRACE);
+}
+
 /* Take a sample, and return how many warnings that would have printed. */
 static long overflow_quietly(void *data)
 {
@@ -406,6 +447,7 @@ static void nest_test(struct kunit *test)
 
 static struct kunit_case perf_cases[] = {
 	KUNIT_CASE_PARAM(size_test, size_gen_params),
+	KUNIT_CASE(huge_buffer_test),
 	KUNIT_CASE(inactive_leader_test),
 	KUNIT_CASE(bad_driver_test),
 	KUNIT_CASE(unmap_test),

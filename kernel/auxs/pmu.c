@@ -4,7 +4,7 @@
  */
 #include <linux/auxs_pmu.h>
 #include <linux/export.h>
-#include <linux/irqflags.h>
+#include <linux/lockdep.h>
 #include <linux/mm.h>
 
 static bool auxs_pmu_paused(struct auxs *auxs)
@@ -94,11 +94,8 @@ EXPORT_SYMBOL_GPL(auxs_pmu_start);
  */
 void auxs_pmu_stop(struct auxs_pmu *ap, struct perf_event *event, int flags)
 {
-	/*
-	 * AUXS-08: a software event can throttle its group with IRQs enabled.
-	 * An IPI or the tick must not find the event half stopped.
-	 */
-	guard(irqsave)();
+	/* AUXS-08: an IPI or the tick must not find the event half stopped. */
+	lockdep_assert_irqs_disabled();
 
 	/* AUXS-11: a throttle, which lacks PERF_EF_UPDATE, is a full stop too. */
 	if (flags & PERF_EF_PAUSE)
