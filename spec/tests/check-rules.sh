@@ -24,9 +24,10 @@ checkout()
 	printf '%s\n' 'Upholds AUXS-01.' '+++ b/core.c' '+/* AUXS-01 */' \
 		>kernel/patches/1.patch
 	echo 'AUXS-01 AUXS-02' >kernel/Documentation/page.rst
-	echo 'KUNIT_CASE(auxs_01_holds)' >kunit/test.c
-	echo '/* AUXS-01 */' >selftests/mutants/mutant.c
-	echo '/* AUXS-02 */' | tee libperfaux/code.c >libperfaux/tests/test.c
+	echo 'TEST(holds, "AUXS-01")' >kunit/test.c
+	cp kunit/test.c selftests/mutants/mutant.c
+	echo '/* AUXS-02 */' >libperfaux/code.c
+	echo 'check "it holds (AUXS-02)" true' >libperfaux/tests/test.sh
 }
 
 accepts()
@@ -47,6 +48,12 @@ refuses()
 check "check-rules accepts tied rules" accepts
 check "check-rules wants a test, and a mutant is none" \
 	refuses "no test" rm kunit/test.c
+check "check-rules wants a test, and a comment is none" \
+	refuses "no test" sed -i 's|.*|/* & */|' kunit/test.c
+check "check-rules wants a test, and a failure's message is none" \
+	refuses "no test" sed -i 's/01/01: broken/' kunit/test.c
+check "check-rules wants a test, and a script's comment is none" \
+	refuses "no test" sed -i 's/^/# /' libperfaux/tests/test.sh
 check "check-rules wants code, and a commit message is none" \
 	refuses "no kernel code" sed -i "\$d" kernel/patches/1.patch
 check "check-rules wants code, and documentation is none" \
@@ -64,6 +71,6 @@ check "check-rules wants a reason" \
 check "check-rules wants someone to uphold each rule" \
 	refuses "who upholds" sed -i s/decoder/nobody/ spec/contract.md
 check "check-rules refuses a citation of no rule" \
-	refuses "does not exist" sed -i 's/$/ AUXS-03/' kunit/test.c
+	refuses "does not exist" sed -i 's/01/01 AUXS-03/' kunit/test.c
 check "check-rules refuses an empty contract" \
 	refuses "not numbered" truncate -s0 spec/contract.md

@@ -62,7 +62,7 @@ for section in "${sections[@]}"; do
 	[ -n "${cases_of[$section]:-}" ] || continue
 	check "record the $section cases" record_section "$section" $SAMPLES
 	for name in ${cases_of[$section]}; do
-		check "$name: right and complete, with either decoder" \
+		check "$name: right and complete, with either decoder (AUXS-18)" \
 			is_right "$name"
 		[[ $name != @(syncs*|full-windows) ]] ||
 			check "$name: so it is with the windows' starts cut off" \
