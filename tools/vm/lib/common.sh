@@ -7,7 +7,7 @@ set -euo pipefail
 shopt -s inherit_errexit nullglob
 export LC_ALL=C
 
-vm=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+vm=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd -P)
 top=${vm%/tools/vm}
 cache=$(realpath -m "${PERFAUX_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/perfaux}")
 scratch=$(realpath "$(mktemp -d)")
