@@ -133,7 +133,7 @@ static void size_is_rounded_and_clamped(void)
 }
 
 /* session_next() notices a record that its fields do not fit. */
-static void record_size_does_not_wrap(void)
+static void fill_the_record(bool with_register)
 {
 	char deep_stack[64 * KIB];
 	int full = 0, squeezed = 0;
@@ -146,6 +146,7 @@ static void record_size_does_not_wrap(void)
 		struct sample sample;
 
 		sampler.stack_size = stack;
+		sampler.one_register = with_register;
 		session_open(&s);
 		session_add(&s, &sampler);
 		sample = sample_after(&s, 256);
@@ -156,6 +157,12 @@ static void record_size_does_not_wrap(void)
 		session_close(&s);
 	}
 	expect(full && squeezed, "no stack dump filled the record");
+}
+
+static void record_size_does_not_wrap(void)
+{
+	fill_the_record(false);
+	fill_the_record(true);
 }
 
 /* One page fault overflows both events. */

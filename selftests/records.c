@@ -84,6 +84,8 @@ static void take_sample(struct session *s, struct cursor *c,
 
 		take(c, size ? size + 8 : 0);
 	}
+	if (sample->event->one_register && *take(c, 8))
+		take(c, 8);
 	if (sample->event->aux_size)
 		take_payload(c, sample);
 	expect(c->next == c->end, "AUXS-01: a sample has %td spare bytes",

@@ -94,6 +94,7 @@ bool session_try_add(struct session *s, struct event *event)
 		.exclude_kernel = event->source == PROBE,
 		.exclude_callchain_user = 1,
 		.sample_stack_user = event->stack_size,
+		.sample_regs_intr = event->one_register,
 		.aux_sample_size = event->aux_size,
 		.aux_pause = event->pause,
 		.aux_resume = event->resume,
@@ -105,6 +106,8 @@ bool session_try_add(struct session *s, struct event *event)
 		attr.sample_type |= PERF_SAMPLE_CALLCHAIN;
 	if (event->stack_size)
 		attr.sample_type |= PERF_SAMPLE_STACK_USER;
+	if (event->one_register)
+		attr.sample_type |= PERF_SAMPLE_REGS_INTR;
 	if (event->aux_size)
 		attr.sample_type |= PERF_SAMPLE_AUX;
 

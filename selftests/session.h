@@ -21,7 +21,7 @@ struct event {
 	enum source source;
 	__u64 period; /* in ns, for CYCLES too */
 	__u32 aux_size, stack_size;
-	bool pause, resume, callchain;
+	bool pause, resume, callchain, one_register;
 	bool one_shot; /* overflows once for each event_arm() */
 
 	/* Set by session_add(). */

@@ -101,6 +101,49 @@ static void circular_wrap_loses_nothing(void)
 }
 
 /*
+ * A run starts near the end of the buffer, and ends near its start a lap later.
+ * TRBE's registers are the same as after a run that is shorter than the window.
+ */
+static void circular_lap_is_counted(void)
+{
+	size_t buffer = page_size() < 16 * KIB ? 32 * KIB : 2 * page_size();
+	struct event sampler = { .source = PROBE, .aux_size = buffer * 3 / 8 };
+	int ambiguous = 0;
+
+	if (writes_out_of_range())
+		skip("this core has the out-of-range erratum");
+	calibrate_work();
+	for (size_t extra = 0; extra < buffer / 2; extra += buffer / 16) {
+		struct session s = { .aux_size = buffer };
+		struct sample sample;
+		size_t start, end;
+
+		s.watch_switches = true;
+		session_open(&s);
+		session_add(&s, &sampler);
+		session_start(&s);
+		work_bytes(buffer * 3 / 4);
+		session_stop(&s);
+		start = session_head(&s) % buffer;
+
+		session_start(&s);
+		work_bytes(buffer + extra);
+		probe();
+		session_stop(&s);
+		end = session_head(&s) % buffer;
+
+		sample = session_take(&s);
+		if (!sample.switched) {
+			expect(is_full(&sample), "only %zu bytes are trace",
+			       sample.len);
+			ambiguous += buffer + end - start < sample.size;
+		}
+		session_close(&s);
+	}
+	expect(ambiguous, "no run ended where a short one would");
+}
+
+/*
  * This takes no AUX samples, so it runs on any kernel. The first lap leaves
  * old trace where the padding belongs.
  */
@@ -503,6 +546,7 @@ static void fault_found_by_snapshot(void)
 
 const struct test trbe_tests[] = {
 	TEST(circular_wrap_loses_nothing, "AUXS-03 AUXS-16"),
+	TEST(circular_lap_is_counted, "AUXS-03 AUXS-16"),
 	TEST(restart_pads_the_buffer, "AUXS-16"),
 	TEST(snapshot_pads_the_buffer, "AUXS-13 AUXS-16"),
 	TEST(restart_anywhere, "AUXS-16"),
