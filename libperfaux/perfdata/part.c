@@ -7,7 +7,6 @@
 #include "base/io.h"
 #include "perfdata/part.h"
 
-#define BLOCK_SIZE (256 << 10)
 #define MAX_UNPACKED (256 << 20) /* from one compressed record */
 #define MAX_RATIO 4096 /* for all of them, beyond that much */
 

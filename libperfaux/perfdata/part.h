@@ -11,6 +11,7 @@
 #include "records/record.h"
 
 #define MAX_RECORD_SIZE (1 << 16)
+#define BLOCK_SIZE (256 << 10)
 
 struct block {
 	struct part *part;

@@ -13,6 +13,7 @@
  */
 #define MAX_HELD (64 << 20)
 #define MAX_QUEUED (1 << 20)
+#define MAX_TURN 64 /* records from one part, before the others may catch up */
 #define MAX_CPUS 65536
 #define MAX_BUFFERS 16384
 #define MAX_TRACE_SIZE (4ULL << 30) /* in one record */
@@ -32,6 +33,7 @@ struct reader {
 	struct header header;
 	struct inputs inputs;
 	struct input *input; /* the one to read next; NULL at the end */
+	unsigned int turn; /* the records read since it was chosen */
 	struct order order;
 	struct block *delivered;
 	/* Where the last record that was delivered is stored. */
@@ -60,6 +62,13 @@ struct header *reader_header(struct source *source)
 	return &to_reader(source)->header;
 }
 
+/* A compressed part needs a stored block, and the two that a turn can span. */
+static bool holds_too_much(const struct reader *reader)
+{
+	return reader->inputs.pool.held >
+	       MAX_HELD + (reader->inputs.list.len - 1) * 3 * BLOCK_SIZE;
+}
+
 static int enqueue(struct reader *reader, struct place place, uint64_t time,
 		   struct perfaux_error *err)
 {
@@ -70,7 +79,7 @@ static int enqueue(struct reader *reader, struct place place, uint64_t time,
 		if (part->seekable && !place.block->expanded)
 			place.block = &part->absent;
 		else
-			reader->full = true;
+			reader->full |= holds_too_much(reader);
 	}
 	if (order_push(&reader->order, time, place.block, place.offset))
 		return fail_nomem(err);
@@ -203,6 +212,7 @@ static int read_record(struct reader *reader, struct input *input,
 static void choose_input(struct reader *reader)
 {
 	reader->input = NULL;
+	reader->turn = 0;
 	vec_for_each(input, &reader->inputs.list) {
 		if (!(*input)->ended &&
 		    (!reader->input || (*input)->time < reader->input->time))
@@ -231,13 +241,16 @@ static void end_input(struct reader *reader, struct input *input, int ret,
 static void read_more(struct reader *reader)
 {
 	struct input *input = reader->input;
-	const struct block *block = input->part.stored.block;
+	const struct block *stored = input->part.stored.block;
+	const struct block *expanded = input->part.expanded.block;
 	struct perfaux_error err;
 	int ret = read_record(reader, input, &err);
 
 	if (ret <= 0)
 		end_input(reader, input, ret, &err);
-	else if (block != input->part.stored.block)
+	else if (++reader->turn == MAX_TURN ||
+		 stored != input->part.stored.block ||
+		 expanded != input->part.expanded.block)
 		choose_input(reader);
 }
 
@@ -303,7 +316,7 @@ static bool pop(struct reader *reader, struct place *place)
 			return false;
 		reader->forced_time = item.time;
 	}
-	reader->full = reader->full && reader->inputs.pool.held > MAX_HELD;
+	reader->full = reader->full && holds_too_much(reader);
 	*place = (struct place){ item.data, item.tag };
 	return true;
 }

@@ -154,3 +154,16 @@ backwards()
 	same "$count" "$(uniq "$tmp/out" | wc -l)"
 }
 check_data "a large file without rounds is put in order" backwards
+
+# many_parts PARTS SAMPLES [compressed]: as from perf record --threads.
+many_parts()
+{
+	rm -rf "$tmp/folder"
+	mkdir "$tmp/folder"
+	variant threads "$top/abi/0.1/aux-sample.data" "$tmp/folder/data" "$@"
+	"$perfaux" script -F ip,dso -i "$tmp/folder" >"$tmp/out" 2>"$tmp/err"
+	fails grep 'put in order' "$tmp/err"
+	same $(($1 * $2)) "$(grep -c /new "$tmp/out")"
+}
+check "the files of 256 CPUs are put in order" many_parts 256 6000
+check "and so are compressed ones" many_parts 256 10 compressed

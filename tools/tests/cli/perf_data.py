@@ -5,8 +5,9 @@ import sys
 
 COMM, SAMPLE, ATTR, BUILD_ID, ROUND, AUXTRACE, FEATURE, COMPRESSED2 = (
     3, 9, 64, 67, 68, 71, 80, 83)
-MMAP, MMAP2, GROUP_DESC = 1, 10, 17
-IP, TID, CALLCHAIN = 1 << 0, 1 << 1, 1 << 5
+MMAP, MMAP2, GROUP_DESC, DIR_FORMAT = 1, 10, 17, 24
+IP, TID, TIME, CALLCHAIN = 1 << 0, 1 << 1, 1 << 2, 1 << 5
+SAMPLE_ID_ALL = 1 << 18
 
 
 def record(kind, body=b"", misc=0):
@@ -149,6 +150,30 @@ class Recording:
                 chain = [int(address, 16) for address in item.split(":")]
                 body = struct.pack(f"<{len(chain) + 1}Q", len(chain), *chain)
                 self.records.append(record(SAMPLE, struct.pack("<Q", chain[0]) + task + body, misc=2))
+
+    def threads(self, parts, samples, form="plain"):
+        """Only data.N files beside OUT. The last one maps /new over /old, before any sample."""
+        parts, task = int(parts), struct.pack("<II", 1, 1)
+        attr = struct.pack("<II5Q", 1, 64, 0, 1, IP | TID | TIME, 0, SAMPLE_ID_ALL)
+        self.events, self.features = [(attr.ljust(64, b"\0"), b"")], {DIR_FORMAT: struct.pack("<Q", 1)}
+        sample = record(SAMPLE, struct.pack("<Q", 0x1000) + task + bytes(8), misc=2)[:-8]
+
+        def mmap(path, time):
+            body = struct.pack("<3Q8s", 0x1000, 0x1000, 0, path)
+            return record(MMAP, task + body + task + struct.pack("<Q", time), misc=2)
+
+        def write(file):
+            Recording.write(self, file)
+            for part in range(parts):
+                self.records = [mmap(b"/new", 2)] if part == parts - 1 else []
+                self.records += [sample + struct.pack("<Q", 3 + part + parts * i)
+                                 for i in range(int(samples))]
+                if form == "compressed":
+                    self.compress()
+                with open(f"{file.name}.{part}", "wb") as data:
+                    data.writelines(self.records)
+
+        self.records, self.write = [mmap(b"/old", 1)], write
 
     def repeat(self, mebibytes, order="rounds"):
         """The samples over and over, one a microsecond, until the file is that large."""
