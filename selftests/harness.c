@@ -21,6 +21,7 @@ struct patterns {
 static struct patterns wanted, unwanted;
 static unsigned int timeout = 120;
 static char *reason;
+static volatile sig_atomic_t interrupted, running;
 
 static void add_pattern(struct patterns *list, const char *glob)
 {
@@ -169,10 +170,28 @@ static void prefault(void)
 	expect(!mlockall(MCL_CURRENT), "mlockall: %m");
 }
 
+/* A test has a process group of its own, so Ctrl-C does not reach it. */
+static void stop_test(int number)
+{
+	interrupted = number;
+	if (running)
+		kill(running, SIGKILL);
+}
+
+static void on_interrupt(void (*handler)(int))
+{
+	static const int numbers[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM };
+
+	for (size_t i = 0; i < ARRAY_SIZE(numbers); i++)
+		if (signal(numbers[i], handler) == SIG_IGN)
+			signal(numbers[i], SIG_IGN);
+}
+
 static __noreturn void run_child(const struct test *test)
 {
 	struct sched_param param = { .sched_priority = 1 };
 
+	on_interrupt(SIG_DFL);
 	setpgid(0, 0);
 	alarm(timeout);
 	pin(0, nth_cpu(0));
@@ -197,8 +216,12 @@ static int run_test(const struct test *test)
 		ksft_exit_fail_perror("fork");
 	if (!pid)
 		run_child(test);
+	running = pid;
+	if (interrupted)
+		kill(pid, SIGKILL);
 	if (waitpid(pid, &status, 0) < 0)
 		ksft_exit_fail_perror("waitpid");
+	running = 0;
 	kill(-pid, SIGKILL);
 
 	if (WIFEXITED(status))
@@ -222,8 +245,12 @@ void harness_run(const char *subject, const struct test *tests)
 
 		if (!selected(t))
 			continue;
+		on_interrupt(stop_test);
 		result = run_test(t);
 		system_restore();
+		on_interrupt(SIG_DFL);
+		if (interrupted)
+			raise(interrupted);
 		if (kernel_complained(kmsg))
 			result = KSFT_FAIL;
 
