@@ -8,12 +8,15 @@
 #include "snapshot/ini_file.h"
 
 #define MAX_SETTINGS (1 << 18)
+#define MAX_LINE 16384
 #define BOM "\xef\xbb\xbf"
 
 struct parser {
 	struct ini_file *ini;
 	const char *next;
 	int line, section_line;
+	/* The line, of which inih sees only the start. */
+	char whole[MAX_LINE + 1];
 	bool cut, out_of_memory;
 };
 
@@ -50,9 +53,9 @@ static char *next_line(char *line, int size, void *arg)
 	/* To inih, an indented line continues the value above. */
 	p->next += strspn(p->next, " \t");
 	len = strcspn(p->next, "\r\n");
-	p->cut = len >= (size_t)size - 1;
-	snprintf(line, size - 1, "%.*s", (int)len, p->next);
-	p->cut &= !drop_comment(line);
+	*(char *)mempcpy(p->whole, p->next, min_u64(len, MAX_LINE)) = '\0';
+	p->cut = !drop_comment(p->whole) && len > MAX_LINE;
+	*(char *)mempcpy(line, p->whole, strnlen(p->whole, size - 2)) = '\0';
 	p->next += len;
 	p->next += *p->next == '\r';
 	p->next += *p->next == '\n';
@@ -71,8 +74,18 @@ static int add_setting(void *arg, const char *section, const char *key,
 	struct setting s = { .line = p->line,
 			     .section_line = p->section_line,
 			     .cut = p->cut };
-	size_t len = strlen(value);
+	size_t len;
 
+	if (strlen(p->whole) > INI_MAX_LINE - 2) {
+		value = p->whole + strcspn(p->whole, "=");
+		if (value - p->whole >= INI_MAX_LINE - 2)
+			value = strchrnul(p->whole, ':');
+		value += !!*value;
+		value += strspn(value, " \t");
+	}
+	len = strlen(value);
+	while (len && isspace((unsigned char)value[len - 1]))
+		len--;
 	if (len >= 2 && value[0] == '"' && value[len - 1] == '"') {
 		value++;
 		len -= 2;
@@ -193,7 +206,7 @@ int ini_check(const struct ini_file *ini, const struct setting *setting,
 	if (setting->cut)
 		return fail(err, -EINVAL,
 			    "%s:%d: the line is longer than %d bytes",
-			    ini->path, setting->line, INI_MAX_LINE - 2);
+			    ini->path, setting->line, MAX_LINE);
 	if (!*setting->value)
 		return fail(err, -EINVAL, "%s:%d: %s has no value", ini->path,
 			    setting->line, setting->key);

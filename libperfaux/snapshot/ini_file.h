@@ -48,7 +48,7 @@ int ini_number(const struct ini_file *ini, const struct setting *setting,
 int ini_blame(const struct ini_file *ini, const struct setting *setting,
 	      const struct perfaux_error *cause, struct perfaux_error *err);
 
-#define INI_ITEM_MAX 256
+#define INI_ITEM_MAX PATH_MAX
 
 /* Takes the next item off a list with commas. Returns false at the end. */
 bool ini_next_item(const char **list, char item[INI_ITEM_MAX]);

@@ -108,6 +108,8 @@ check "comments" still_decodes 'sed -i "s/$/ ; why\n# a: b=c\n;\n/" ./*.ini'
 check "comments after a hash" still_decodes 'sed -i "s/$/  # why/" ./*.ini'
 check "long lines that we do not need" still_decodes \
 	"printf '; %0500d\ndescription=%0500d\n' 1 2 >>ete.ini"
+check "a long list of buffers" still_decodes \
+	"sed -i 's/^buffers=/&$(printf '%400s' '' | tr ' ' ,)/; s/^buffers=.*/& ; why/' trace.ini"
 check "indents and spaces" still_decodes 'sed -i "s/^/\t /; s/=/ = /" ./*.ini'
 check "upper case, file names too" still_decodes 'sed -i "s/.*/\U&/" ./*.ini'
 check "backslashes and quotes" still_decodes \
@@ -136,7 +138,7 @@ check "a missing trace file" after 'rm trace.bin' \
 	1 "trace.ini:5: ./trace.bin: No such file"
 check "an unknown format" after 'sed -i s/source_data/dstream/ trace.ini' \
 	1 "trace.ini:6: the format is dstream"
-check "a line too long to read" after "printf 'offset=%0300d\n' 1 >>cpu.ini" \
+check "a line too long to read" after "printf 'offset=%020000d\n' 1 >>cpu.ini" \
 	1 "cpu.ini:8: the line is longer than"
 check "UTF-16" after 'iconv -t UTF-16 cpu.ini >x; mv x cpu.ini' 1 "UTF-16"
 check "a huge INI file" after 'truncate -s 1T cpu.ini' 1 "may have 16 MiB"
