@@ -55,9 +55,9 @@ struct image_store {
 	struct search search;
 	struct table images;
 	size_t nr_images, paths_size;
-	atomic_int nr_mapped;
 	pthread_mutex_t lock; /* for loading, and for what follows */
 	uint64_t nr_ids;
+	size_t nr_mapped;
 	struct kcore kcore;
 	bool kcore_tried;
 
@@ -138,10 +138,6 @@ int image_store_check_limits(const struct image_store *store,
 			err, -EFBIG,
 			"the paths of mapped files are over the limit of %d MiB",
 			MAX_PATHS_SIZE >> 20);
-	if (store->nr_mapped > MAX_MAPPED)
-		return fail(err, -EFBIG,
-			    "over the limit of %d large binaries in use",
-			    MAX_MAPPED);
 	return 0;
 }
 
@@ -308,6 +304,14 @@ static int load_file(struct image *image)
 	int status = search_binary(&store->search, file, image->path,
 				   &image->is.build_id, &refusal);
 
+	if (status == PERFAUX_OK && file->mapped &&
+	    store->nr_mapped == MAX_MAPPED) {
+		elf_file_close(file);
+		status = PERFAUX_NO_BINARY;
+		fail(&refusal, -EFBIG,
+		     "%s: over the limit of %d large binaries in use",
+		     image->path, MAX_MAPPED);
+	}
 	if (status > PERFAUX_OK && refusal.code &&
 	    !(image->refusal = strdup(refusal.message)))
 		return -ENOMEM;

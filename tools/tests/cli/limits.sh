@@ -10,7 +10,7 @@ export HOME=$tmp PYTHONDONTWRITEBYTECODE=1
 oversized=(python3 "$top/tools/tests/cli/oversized.py")
 mode=${1:-}
 # These cost only names, so the run succeeds.
-noted=' feature features symbol-names jit-map '
+noted=' feature features symbol-names jit-map large-binaries '
 slow=' features threads mappings mapped-files build-ids large-binaries '
 
 # prepare CASE: makes its files in the current folder, and sets args and pattern.

@@ -238,8 +238,8 @@ def use_binaries(count, size):
 
 @oversized
 def large_binaries():
-    command, pattern = refused(use_binaries(25010, 16 * KIB + 1), "25000 large binaries")
-    return command + " --symfs .", pattern
+    command, _ = refused(use_binaries(25010, 16 * KIB + 1), "")
+    return command + " --symfs .", "/b: over the limit of 25000 large binaries"
 
 
 # ELF files and lists of symbols
