@@ -3,6 +3,15 @@
 #include <stdlib.h>
 #include "base/table.h"
 
+uint64_t hash_text(const char *text)
+{
+	uint64_t hash = 0xcbf29ce484222325; /* FNV-1a */
+
+	for (; *text; text++)
+		hash = (hash ^ (uint8_t)*text) * 0x100000001b3;
+	return hash;
+}
+
 static size_t home(const struct table *table, uint64_t key)
 {
 	return ((key ^ key >> 32) * 0x9e3779b97f4a7c15ULL >> 32) &

@@ -24,6 +24,9 @@ void *table_remove(struct table *table, uint64_t key);
 /* Frees the table, but not the values. */
 void table_free(struct table *table);
 
+/* A table key for a string. */
+uint64_t hash_text(const char *text);
+
 /* NOLINTBEGIN(bugprone-macro-parentheses): @slot is being declared */
 #define table_for_each(slot, table)                                \
 	for (struct table_slot *slot = (table)->slots;             \

@@ -105,8 +105,7 @@ static void start_trace(struct reader *reader, const struct record *record,
 static int check_trace(struct reader *reader, const struct record *record,
 		       struct perfaux_error *err)
 {
-	uint64_t key = record->cpu == PERFAUX_NONE ? 1ULL << 32 | record->tid :
-						     record->cpu;
+	uint64_t key = cpu_or_thread(record->cpu, record->tid);
 
 	if (record->trace.size > MAX_TRACE_SIZE)
 		return fail(err, -EFBIG,

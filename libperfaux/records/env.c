@@ -72,15 +72,6 @@ int env_add_id(struct env *env, struct event *event, uint64_t id)
 	return table_put(&env->events_by_id, id, event);
 }
 
-uint64_t hash_text(const char *text)
-{
-	uint64_t hash = 0xcbf29ce484222325; /* FNV-1a */
-
-	for (; *text; text++)
-		hash = (hash ^ (uint8_t)*text) * 0x100000001b3;
-	return hash;
-}
-
 /* The table holds indexes from 1. A path whose key is taken has the next one. */
 static const struct named_build_id *
 find_build_id(const struct env *env, const char *path, uint64_t *key)

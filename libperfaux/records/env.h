@@ -99,9 +99,6 @@ int env_read_build_id(struct env *env, const void *record, size_t size,
 /* How the trace was recorded: an enum perfaux_mode. */
 uint32_t env_mode(const struct env *env);
 
-/* A table key for a string. */
-uint64_t hash_text(const char *text);
-
 struct record;
 
 /*

@@ -82,6 +82,12 @@ int record_parse(struct record *record, const struct env *env,
 void record_account(const struct record *record,
 		    struct perfaux_account *account);
 
+/* A table key for the CPU, or for the thread where no CPU is named. */
+static inline uint64_t cpu_or_thread(uint32_t cpu, uint32_t tid)
+{
+	return cpu == PERFAUX_NONE ? 1ULL << 32 | tid : cpu;
+}
+
 /* The most words that a trailer has. */
 #define RECORD_TRAILER_MAX 6
 

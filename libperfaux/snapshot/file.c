@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
 /* Opens a snapshot's files without waiting for a FIFO or waking a device. */
 #include <dirent.h>
-#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
+#include "base/io.h"
 #include "snapshot/file.h"
 
 /* Gives the last name in @path, at @name, the case that it has on disk. */
@@ -59,13 +59,17 @@ int file_open(struct file *file, const char *folder, const char *name,
 	if (access(path, F_OK))
 		resolve(path, path + strlen(folder) + 1);
 
-	if (stat(path, &file->stat))
-		return fail_errno(err, -errno, "%s", path);
-	if (!S_ISREG(file->stat.st_mode))
+	file->fd = open_regular(path, NULL);
+	if (file->fd == -ENXIO)
 		return fail(err, -EINVAL, "%s: not a regular file", path);
-	file->fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
 	if (file->fd < 0)
-		return fail_errno(err, -errno, "%s", path);
+		return fail_errno(err, file->fd, "%s", path);
+	if (fstat(file->fd, &file->stat)) {
+		int ret = fail_errno(err, -errno, "%s", path);
+
+		close(file->fd);
+		return ret;
+	}
 	return 0;
 }
 

@@ -51,12 +51,6 @@ static inline bool is_kernel(uint64_t addr)
 	return addr >> 63;
 }
 
-/* A table key for the CPU, or for the thread where no CPU is named. */
-static inline uint64_t cpu_or_thread(uint32_t cpu, uint32_t tid)
-{
-	return cpu == PERFAUX_NONE ? 1ULL << 32 | tid : cpu;
-}
-
 static inline bool is_gap(const struct perfaux_element *e, enum perfaux_gap gap)
 {
 	return e->kind == PERFAUX_GAP && e->detail == gap;
