@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 #include <sched.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <syslog.h>
@@ -21,7 +22,7 @@ struct patterns {
 static struct patterns wanted, unwanted;
 static unsigned int timeout = 120;
 static char *reason;
-static volatile sig_atomic_t interrupted, running;
+static atomic_int interrupted, running;
 
 static void add_pattern(struct patterns *list, const char *glob)
 {
