@@ -327,7 +327,7 @@ def ini_settings():
 
 @oversized
 def ini_line():
-    return snapshot(core="[dump]\naddress=0\nfile=" + "a" * 15 * MIB), "core.ini:5: .* 198 bytes"
+    return snapshot(core="[dump]\naddress=0\nfile=" + "a" * 15 * MIB), "core.ini:5: .* 16384 bytes"
 
 
 @oversized
