@@ -106,7 +106,7 @@ check "it names no host, user or process" nothing_private
 with_errata()
 {
 	boot --cpu neoverse-n2,midr=0x410fd490 <<<"report errata -t 'history_*' \
-		-t 'decoders_*' -t 'circular_*' -t 'no_byte_*'"
+		-t 'decoders_*' -t 'circular_wrap_*' -t 'no_byte_*'"
 	ends errata 0 '14 passed, 0 failed, 1 skipped'
 	grep 'erratum 2253138' errata.txt
 }
