@@ -48,7 +48,9 @@ compiler_used_it()
 	grep -m1 '^lvm.c:.* Applied [1-9][0-9]* samples from profile' "$1.remarks"
 	grep -m1 "inlined into 'luaV_execute' to match profiling context" "$1.remarks"
 	fails grep warning: "$1.remarks"
-	fails grep 'do not belong to any functions' "$1.profgen.log"
+	# A window may hold the C runtime's start, a few ranges that have no DWARF.
+	fails grep -P '^(?!warning: 0\.00%).*do not belong to any functions' \
+		"$1.profgen.log"
 }
 
 slot=0
