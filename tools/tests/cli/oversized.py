@@ -12,12 +12,12 @@ import struct
 import sys
 from pathlib import Path
 
-from perf_data import (ATTR, AUXTRACE, BUILD_ID, COMM, COMPRESSED2, SAMPLE,
-                       Recording, record)
+from perf_data import (ATTR, AUXTRACE, BUILD_ID, COMM, COMPRESSED2, IP, MMAP,
+                       SAMPLE, TID, Recording, record)
 
 RELEASED = Path(__file__).resolve().parents[3] / "abi/0.1"
-MMAP, EXIT, FORK, TRACING_DATA = 1, 4, 7, 66
-IP, TID, CPU = 1, 2, 128
+EXIT, FORK, TRACING_DATA = 4, 7, 66
+CPU = 128
 USER = 2
 NONE = 0xffffffff
 KIB, MIB, GIB, TIB = (1 << shift for shift in (10, 20, 30, 40))
@@ -238,7 +238,7 @@ def use_binaries(count, size):
 
 @oversized
 def large_binaries():
-    command, _ = refused(use_binaries(25010, 16 * KIB + 1), "")
+    command = stream(use_binaries(25010, 16 * KIB + 1))
     return command + " --symfs .", "/b: over the limit of 25000 large binaries"
 
 
