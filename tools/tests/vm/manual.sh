@@ -9,16 +9,11 @@ build=$(dirname "$perfaux")
 pages=("$top"/{README.md,docs/*.md,spec/*.md})
 
 # What the commands write goes to this stand-in for a checkout.
-mkdir -p "$tmp/checkout/"{abi,build,tools/vm}
+mkdir -p "$tmp/checkout/"{abi,build}
 cd "$tmp/checkout" || exit
 cp -r "$top/abi/0.1" abi/
-ln -s "$top/libperfaux" .
+ln -s "$top"/{libperfaux,tools} .
 ln -s "$perfaux" "$build/arm64" build/
-# Through a link, these would take this folder for the checkout.
-for tool in tools/vm/{run,build}; do
-	printf '#!/bin/sh\nexec %q "$@"\n' "$top/$tool" >"$tool"
-	chmod +x "$tool"
-done
 
 # block PAGE TEXT: the indented block that has TEXT, less any line that runs make.
 block()
