@@ -21,7 +21,8 @@ vm-build:
 	$(Q)set -e; for part in root qemu kernel; do \
 		tools/vm/build $$part >/dev/null; done
 
-SUITES += vm
+# The longest suite starts first, so that no core is left idle at the end.
+SUITES := vm $(SUITES)
 vm: all arm64 vm-build
 	$(RUN_TESTS) $(wildcard tools/tests/vm/*.sh)
 

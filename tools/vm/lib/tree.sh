@@ -84,7 +84,12 @@ open_tree()
 
 	tree=$cache/$name state=$cache/$name/.perfaux
 	lock "$name"
-	[ -d "$tree" ] || create_tree "$tree"
+	if [ ! -d "$tree" ]; then
+		create_tree "$tree"
+		# ccache pays when a file changes back. It would slow this first
+		# build by almost half.
+		export CCACHE_DISABLE=1
+	fi
 	touch "$tree"
 	prune_trees
 
