@@ -24,13 +24,11 @@ $(KIT_SELFTESTS): $(KIT)/%: selftests/%.c $(KIT_COMMON) tools/hardware/tap.c \
 	tools/hardware/kselftest.h
 $(KIT_SELFTESTS): KIT_FLAGS = -Itools/hardware $(PAUSE_BITS) -Wno-format-nonliteral
 
-$(KIT)/hard: $(addprefix tools/tests/programs/,hard.c work.c calls.c jumps.c \
-	traps.c tasks.c loading.c hard.h)
+# Its sources are named in tools/tests/programs/rules.mk.
 # No case that we run calls dlopen(), of which a static link would warn.
 NO_DLOPEN := -Wl,--wrap=dlopen,--defsym=__wrap_dlopen=abort
-# Its frame pointers are the truth, which lazy binding would spoil.
 $(KIT)/hard: KIT_FLAGS = -O2 -fno-omit-frame-pointer -mno-omit-leaf-frame-pointer \
-	-pthread -Wl,-z,now,--build-id $(if $(KIT_STATIC),$(NO_DLOPEN),-ldl)
+	-pthread -Wl,--build-id $(if $(KIT_STATIC),$(NO_DLOPEN),-ldl)
 
 KIT_LIBS = $(O)/libperfaux.a $(LIB_LIBS) \
 	$(if $(KIT_STATIC),-lz $(LIB_STATIC_LIBS) -s)

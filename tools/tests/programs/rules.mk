@@ -9,7 +9,7 @@ HARD_SRCS := $(addprefix tools/tests/programs/,hard.c work.c calls.c jumps.c \
 	traps.c tasks.c loading.c hard.h)
 
 $(O)/programs/hard $(O)/programs/hard-fixed $(O)/programs/hard-pac: $(HARD_SRCS)
-$(O)/programs/hard-static: $(HARD_SRCS)
+$(O)/programs/hard-static $(KIT)/hard: $(HARD_SRCS)
 $(O)/programs/throw: $(addprefix tools/tests/programs/,throw.cc work.c hard.h)
 $(O)/programs/module3.so $(O)/programs/module5.so: tools/tests/programs/module.c
 $(O)/programs/selftrace: tools/tests/programs/selftrace.c

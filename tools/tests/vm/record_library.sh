@@ -15,12 +15,8 @@ boot()
 
 	shift 3
 	# shellcheck disable=SC2016
-	# Both glibc and the kernel count what their caches hold as in use.
 	"$top/tools/vm/run" "$@" -t $((600 + cycles)) -e CMOCKA_MESSAGE_OUTPUT=TAP \
-		-e GLIBC_TUNABLES=glibc.malloc.tcache_count=0 \
-		--append sysctl.vm.percpu_pagelist_high_fraction=100000 \
-		-f "$arm64/libperfaux.so.0:/usr/lib/" \
-		-f client -o "$mode" -- sh -c 'client "$@" 2>stderr' sh \
+		"${with_client[@]}" -o "$mode" -- sh -c 'client "$@" 2>stderr' sh \
 		"$mode" "$cycles" "$pattern" >"$mode.tap" || status=$?
 	cat "$mode/stderr"
 	# Failed tests are counted below, and the library prints nothing.
@@ -49,8 +45,7 @@ service()
 	sort -rn service.out | head -1 | grep -E '^[0-9]{3,} calls to handle_request'
 }
 
-check 'the client builds' compile client "$here/leaks.c" "$arm64/libperfaux.so" -lcmocka \
-	-Wl,--allow-shlib-undefined
+check 'the client builds' compile_client
 case ${1:-} in
 --cycles) only=("${2:-10000}" 'cycles_*') ;;
 --allocations) only=(0 'each_allocation_*') ;;

@@ -11,10 +11,23 @@ here=$top/tools/tests/vm/record
 arm64=$(dirname "$perfaux")/arm64
 cd "$tmp" || exit
 
+# What tools/vm/run needs for client.c. Both glibc and the kernel count what their
+# caches hold as in use, which would look like a leak.
+# shellcheck disable=SC2034
+with_client=(-f client -f "$arm64/libperfaux.so.0:/usr/lib/"
+	-e GLIBC_TUNABLES=glibc.malloc.tcache_count=0
+	--append sysctl.vm.percpu_pagelist_high_fraction=100000)
+
 # compile NAME [FLAG...]: makes NAME.c, in this folder, for the guest.
 compile()
 {
 	ccache aarch64-linux-gnu-gcc --sysroot="$("$top/tools/vm/build" sysroot)" \
 		-O2 -Wall -Wextra -Werror -D_GNU_SOURCE -I"$top/libperfaux/include" \
 		-o "$1" "$here/$1.c" "${@:2}"
+}
+
+compile_client()
+{
+	compile client "$here/leaks.c" "$arm64/libperfaux.so" -lcmocka \
+		-Wl,--allow-shlib-undefined
 }
