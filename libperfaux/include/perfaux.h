@@ -269,9 +269,9 @@ PERFAUX_API int perfaux_next(struct perfaux *pa,
 			     struct perfaux_error *err);
 
 /*
- * Stops, completes .output and frees @pa, which may be NULL. A command that is
- * still running is the caller's to wait for. After fork(), this is all that the
- * child may do with a handle, and it leaves the parent's recording alone.
+ * Stops, completes .output and frees @pa, which may be NULL. If the account still
+ * has a .command_pid, the caller must wait for it. After fork(), this is all that
+ * the child may do with a handle, and it leaves the parent's recording alone.
  */
 PERFAUX_API int perfaux_close(struct perfaux *pa, struct perfaux_error *err);
 
@@ -315,7 +315,7 @@ struct perfaux_account {
 	uint64_t bytes_read;
 	uint64_t bytes_total; /* 0 unless the size is known */
 	uint32_t mode; /* enum perfaux_mode */
-	int32_t command_pid; /* of .argv while it runs, else 0 */
+	int32_t command_pid; /* of .argv until it is seen to end, else 0 */
 	int32_t command_status; /* its wait status once it has ended, else -1 */
 };
 

@@ -249,6 +249,8 @@ static int live_close(struct source *source, struct perfaux_error *err)
 	int ret = 0;
 
 	if (live->owner == getpid()) {
+		/* We could tell nobody its status now, so we must not reap it. */
+		target_close(&live->command);
 		ret = live_stop(source, err);
 		while (live->saver.writer && ret >= 0 &&
 		       (ret = live_next(source, &record, err)))

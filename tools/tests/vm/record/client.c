@@ -429,6 +429,23 @@ static void it_takes_no_signal_thread_or_inherited_descriptor(void **state)
 	unlink("guest.data");
 }
 
+static void closing_leaves_the_command_to_the_caller(void **state)
+{
+	static const char *const argv[] = { "sh", "-c", "exit 7", NULL };
+	struct perfaux *pa = start(RECORD(.target = PERFAUX_TARGET_COMMAND,
+					  .argv = argv, .output = "ended.data"),
+				   &undecoded);
+	int pid = perfaux_account(pa)->command_pid, status;
+	siginfo_t info;
+
+	(void)state;
+	assert_int_equal(waitid(P_PID, pid, &info, WEXITED | WNOWAIT), 0);
+	assert_int_equal(perfaux_close(pa, NULL), 0);
+	assert_int_equal(waitpid(pid, &status, 0), pid);
+	assert_int_equal(WEXITSTATUS(status), 7);
+	unlink("ended.data");
+}
+
 static void a_second_recording_of_a_thread_is_refused(void **state)
 {
 	struct perfaux *pa = start(NULL, NULL);
@@ -456,6 +473,7 @@ int main(int argc, char **argv)
 		cmocka_unit_test(a_reader_does_not_chase_its_own_samples),
 		cmocka_unit_test(
 			it_takes_no_signal_thread_or_inherited_descriptor),
+		cmocka_unit_test(closing_leaves_the_command_to_the_caller),
 		cmocka_unit_test(a_second_recording_of_a_thread_is_refused),
 		cmocka_unit_test(each_descriptor_may_be_the_last),
 		cmocka_unit_test(each_allocation_may_fail),
