@@ -45,8 +45,8 @@ void note(const struct logger *log, const char *fmt, ...)
 	log->fn(log->arg, message);
 }
 
-int opts_copy(void *ours, size_t our_size, const void *theirs, const char *name,
-	      struct perfaux_error *err)
+int opts_copy(void *ours, size_t our_size, size_t least, const void *theirs,
+	      const char *name, struct perfaux_error *err)
 {
 	const unsigned char *bytes = theirs;
 	size_t size;
@@ -55,7 +55,7 @@ int opts_copy(void *ours, size_t our_size, const void *theirs, const char *name,
 	if (!theirs)
 		return 0;
 	memcpy(&size, theirs, sizeof(size));
-	if (size < sizeof(size) || size % sizeof(size) || size > MAX_OPTS_SIZE)
+	if (size < least || size % sizeof(size) || size > MAX_OPTS_SIZE)
 		return fail(err, -EINVAL,
 			    "%s.size is %zu: set it to the struct's sizeof",
 			    name, size);

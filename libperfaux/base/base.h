@@ -10,6 +10,8 @@
 #define ARRAY_SIZE(a) (sizeof(a) / sizeof((a)[0]))
 #define container_of(ptr, type, member) \
 	((type *)((char *)(ptr)-offsetof(type, member)))
+#define offsetofend(type, member) \
+	(offsetof(type, member) + sizeof(((type *)0)->member))
 #define likely(x) __builtin_expect(!!(x), 1)
 #define unlikely(x) __builtin_expect(!!(x), 0)
 #define PRINTF(fmt, args) __attribute__((format(printf, fmt, args)))
@@ -52,9 +54,10 @@ PRINTF(2, 3) void note(const struct logger *log, const char *fmt, ...);
 
 /*
  * Copies a caller's size-prefixed options, or none, into our own version of the
- * struct. @name is the struct's, for the error.
+ * struct. @least is its size in the first release, and so never changes. @name
+ * is the struct's, for the error.
  */
-int opts_copy(void *ours, size_t our_size, const void *theirs, const char *name,
-	      struct perfaux_error *err);
+int opts_copy(void *ours, size_t our_size, size_t least, const void *theirs,
+	      const char *name, struct perfaux_error *err);
 
 #endif

@@ -41,7 +41,8 @@ static int set_up(struct perfaux_decoder *d,
 		  const struct perfaux_decoder_opts *opts,
 		  struct perfaux_error *err)
 {
-	int ret = opts_copy(&d->opts, sizeof(d->opts), opts,
+	int ret = opts_copy(&d->opts, sizeof(d->opts),
+			    offsetofend(struct perfaux_decoder_opts, arg), opts,
 			    "perfaux_decoder_opts", err);
 
 	if (ret)

@@ -161,8 +161,9 @@ int plan_parse(struct plan *plan, const struct perfaux_record_opts *record,
 	int ret;
 
 	*plan = (struct plan){ 0 };
-	ret = opts_copy(&plan->opts, sizeof(plan->opts), record,
-			"perfaux_record_opts", err);
+	ret = opts_copy(&plan->opts, sizeof(plan->opts),
+			offsetofend(struct perfaux_record_opts, reserved),
+			record, "perfaux_record_opts", err);
 	if (ret)
 		return ret;
 	if (plan->opts.flags & ~KNOWN_FLAGS || plan->opts.reserved)

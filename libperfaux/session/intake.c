@@ -102,8 +102,9 @@ static int on_stream_elements(void *arg, const struct perfaux_element *elements,
 			      size_t count)
 {
 	const struct perfaux *pa = arg;
+	int ret = pa->elements(pa->opts.arg, elements, count);
 
-	return pa->elements(pa->opts.arg, elements, count);
+	return ret < 0 ? ret : 0;
 }
 
 static int on_no_code(void *arg, const struct reason *reason)

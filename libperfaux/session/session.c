@@ -17,7 +17,9 @@
 int session_opts(struct perfaux_opts *opts, const struct perfaux_opts *theirs,
 		 struct perfaux_error *err)
 {
-	int ret = opts_copy(opts, sizeof(*opts), theirs, "perfaux_opts", err);
+	int ret = opts_copy(opts, sizeof(*opts),
+			    offsetofend(struct perfaux_opts, arg), theirs,
+			    "perfaux_opts", err);
 
 	if (ret)
 		return ret;
@@ -32,10 +34,8 @@ int session_opts(struct perfaux_opts *opts, const struct perfaux_opts *theirs,
 			err, -EINVAL,
 			"a callchain or branch stack holds at most %d entries",
 			MAX_DEPTH);
-	if (opts->threads > MAX_THREADS)
-		return fail(err, -EINVAL, "at most %d threads can decode",
-			    MAX_THREADS);
 	opts->size = sizeof(*opts);
+	opts->threads = min_u64(opts->threads, MAX_THREADS);
 	opts->max_callchain = opts->max_callchain ?: DEFAULT_CALLCHAIN;
 	opts->max_branches = opts->max_branches ?: DEFAULT_BRANCHES;
 	return 0;

@@ -214,14 +214,9 @@ static void test_options_of_other_releases(void **state)
 		struct perfaux_opts opts;
 		uint64_t newer;
 	} longer = { .opts.size = sizeof(longer) };
-	struct perfaux_opts shorter = { .size = offsetof(struct perfaux_opts,
-							 symfs),
-					.symfs = (const char *)1 };
 	struct perfaux *pa;
 
 	(void)state;
-	assert_non_null(pa = perfaux_open(recordings[0], &shorter, NULL));
-	perfaux_close(pa, NULL);
 	assert_non_null(pa = perfaux_open(recordings[0], &longer.opts, NULL));
 	perfaux_close(pa, NULL);
 	longer.newer = 1;
@@ -240,8 +235,58 @@ static void test_bad_options_are_named(void **state)
 		       "back end");
 	refuse_options(&(struct perfaux_opts){ size, .max_branches = 1025 },
 		       -EINVAL, "1024");
-	refuse_options(&(struct perfaux_opts){ size, .threads = 257 }, -EINVAL,
-		       "256");
+}
+
+/* The slip of taking sizeof of the pointer must not drop every option. */
+static void test_options_shorter_than_any_release_are_refused(void **state)
+{
+	struct perfaux_record_opts record = { sizeof(void *) };
+	struct perfaux_decoder_opts decoder = { sizeof(void *) };
+	struct perfaux_error err;
+
+	(void)state;
+	refuse_options(&(struct perfaux_opts){ sizeof(void *) }, -EINVAL,
+		       "sizeof");
+	refuse_options(
+		&(struct perfaux_opts){ offsetof(struct perfaux_opts, arg) },
+		-EINVAL, "sizeof");
+	assert_null(perfaux_record(&record, NULL, &err));
+	assert_non_null(strstr(err.message, "perfaux_record_opts.size"));
+	assert_null(perfaux_decoder_new(&decoder, &err));
+	assert_non_null(strstr(err.message, "perfaux_decoder_opts.size"));
+}
+
+static void test_a_host_may_offer_all_its_cpus(void **state)
+{
+	struct outcome one = run(recordings[0], READ, 0, 1);
+	struct outcome many = run(recordings[0], READ, 0, 288);
+
+	(void)state;
+	assert_int_equal(many.ret, 0);
+	assert_int_equal(many.digest, one.digest);
+}
+
+static int mix_and_return_one(void *arg, const struct perfaux_element *e,
+			      size_t count)
+{
+	return mix_elements(arg, e, count) + 1;
+}
+
+static void test_only_a_negative_result_ends_decoding(void **state)
+{
+	(void)state;
+	for (int i = 0; i < NR_RECORDINGS; i++) {
+		struct outcome outcome = { 0 };
+		struct perfaux_opts opts = { .size = sizeof(opts),
+					     .symfs = FOLDER,
+					     .arg = &outcome };
+
+		assert_int_equal(perfaux_decode_file(recordings[i], &opts,
+						     mix_and_return_one, NULL),
+				 0);
+		assert_int_equal(outcome.digest,
+				 run(recordings[i], DECODE, 0, 0).digest);
+	}
 }
 
 static void test_a_file_is_not_live(void **state)
@@ -469,6 +514,10 @@ int main(int argc, char **argv)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_options_of_other_releases),
 		cmocka_unit_test(test_bad_options_are_named),
+		cmocka_unit_test(
+			test_options_shorter_than_any_release_are_refused),
+		cmocka_unit_test(test_a_host_may_offer_all_its_cpus),
+		cmocka_unit_test(test_only_a_negative_result_ends_decoding),
 		cmocka_unit_test(test_a_file_is_not_live),
 		cmocka_unit_test(test_the_callback_supplies_code_in_no_file),
 		cmocka_unit_test(test_all_of_a_trace_comes_once),
