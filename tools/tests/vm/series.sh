@@ -114,6 +114,26 @@ save_loses_nothing()
 	same theirs "$(tail -n1 "$repo/kernel/new.c")"
 }
 
+save_keeps_newer_patches()
+{
+	set_up
+	sed -i s/^+ten/+TEN/ "$repo"/kernel/patches/0001-*
+	fails "$series" save linux "$work" 2>"$tmp/err"
+	grep 'kernel/patches has changed' "$tmp/err"
+	grep -x +TEN "$repo"/kernel/patches/0001-*
+	"$series" save --overwrite linux "$work"
+	grep -x +ten "$repo"/kernel/patches/0001-*
+}
+
+paused_rebase()
+{
+	set_up
+	GIT_SEQUENCE_EDITOR='sed -i 1s/pick/edit/' git -C "$work" rebase -i base
+	fails "$series" save linux "$work" 2>"$tmp/err"
+	grep 'finish the rebase' "$tmp/err"
+	same '' "$(git -C "$repo" status --porcelain)"
+}
+
 unmapped_file()
 {
 	set_up
@@ -158,6 +178,39 @@ trees_follow()
 	same "$(seq 20)" "$(cat "$LINUX_SRC/Kbuild")"
 }
 
+# key_with [PATCH]: what the cache knows the patched tree by.
+key_with()
+{
+	# shellcheck disable=SC2016
+	bash -c '. "$0"; make_overlay linux patched "$@"; overlay_id' \
+		"$repo/tools/vm/lib/all.sh" "$@"
+}
+
+patches_without_hunks()
+{
+	set_up
+	: >"$tmp/empty.patch"
+	fails in_tree --patch "$tmp/empty.patch" t true 2>"$tmp/err"
+	grep 'empty.patch holds no diff' "$tmp/err"
+
+	git -C "$work" mv lib/old.c lib/moved.c
+	git -C "$work" diff HEAD >"$tmp/rename.patch"
+	same old "$(in_tree --patch "$tmp/rename.patch" t cat lib/moved.c)"
+
+	git -C "$work" rm -qf lib/moved.c
+	git -C "$work" diff HEAD >"$tmp/delete.patch"
+	key_with >"$tmp/keys"
+	key_with "$tmp/delete.patch" >>"$tmp/keys"
+	same 2 "$(sort -u "$tmp/keys" | wc -l)"
+}
+
+callers_flags()
+{
+	set_up
+	KCFLAGS=-O0 LLVM=1 in_tree t env >"$tmp/env"
+	fails grep -E '^(KCFLAGS|LLVM)=' "$tmp/env"
+}
+
 patched_source()
 {
 	set_up
@@ -180,8 +233,12 @@ check 'save and checkout give the same commits and files back' round_trip
 check 'git am applies the export' export_applies
 check 'a change to a plain file needs no save' plain_files_need_no_save
 check 'save keeps the newer side, and refuses to guess' save_loses_nothing
+check 'save keeps patches that changed since the checkout' save_keeps_newer_patches
+check 'save refuses a paused rebase' paused_rebase
 check 'save refuses a new file that is not mapped' unmapped_file
 check 'save copies no upstream file' upstream_file_in_mapped_folder
 check 'a work tree follows the series and the source' trees_follow
+check 'an empty patch is refused; a rename and a deletion count' patches_without_hunks
+check "the caller's flags stay out of a shared build" callers_flags
 check 'a source that has the series is used as it is' patched_source
 check 'a source that does not fit is named' wrong_source

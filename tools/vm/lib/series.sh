@@ -69,6 +69,7 @@ edited_files()
 {
 	(($#)) || return 0
 	sed -nE 's,^(--- a|\+\+\+ b)/([^\t]*).*,\2,p
+		 s,^rename to ,,p
 		 s,^diff --git a/(.*) b/.*,\1,p' "$@" | sort -u
 }
 

@@ -28,6 +28,7 @@ make_overlay()
 		die "the $name series does not apply to $src"
 	copy_plain_files "$overlay" "${!plain[@]}"
 	for patch; do
+		[ -n "$(edited_files "$patch")" ] || die "$patch holds no diff"
 		apply_patches "$overlay" "$patch" || die "$patch does not apply"
 	done
 	# The list also names the files that a patch deletes.
@@ -40,11 +41,16 @@ make_overlay()
 # overlay_id [REGEX]: a digest of the patched tree, but for paths that match.
 overlay_id()
 {
+	local file
+
 	{
 		echo "$src_id"
 		cd "$overlay" || exit
 		find . -type f -printf '%P\n' | sort | sed -E "\\,${1:-^$},d" |
 			xargs -r -d '\n' sha256sum
+		sed -E "\\,${1:-^$},d" "$overlay.list" | while read -r file; do
+			[ -e "$file" ] || echo "deleted $file"
+		done
 	} | digest
 }
 
