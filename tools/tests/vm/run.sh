@@ -26,16 +26,19 @@ streams_and_files()
 		printf %s "$WORD" >variable
 		lua5.4 -e "print(6 * 7)" >answer
 		ls /sys/bus/coresight/devices >devices
+		grep SigIgn /proc/self/status >ignored
 		sleep 1000000 &
 		exit 42' sh "$word" >>both 2>stderr || status=$?
 
 	same 42 $status
 	cmp both <(echo first && cat random)
 	zstd -dc stderr | cmp - random
-	same 'answer devices new variable' "$(cd out && echo *)"
+	same 'answer devices ignored new variable' "$(cd out && echo *)"
 	same "$word" "$(cat 'out/new/an argument')"
 	same "$word" "$(cat out/variable)"
 	same 42 "$(cat out/answer)"
+	# SIGINT and SIGQUIT are bits 1 and 2. Busybox's shell ignores the second.
+	same 0 $((0x$(cut -f2 out/ignored) & 2))
 	same 'ete0 ete1 trbe0 trbe1' "$(xargs <out/devices)"
 	cmp symfs/data/random random
 	test -f symfs/lib/aarch64-linux-gnu/libc.so.6
@@ -98,9 +101,21 @@ refuses()
 	grep -- "$message" stderr
 }
 
+# As when a plugin cannot save its results.
+late_failure()
+{
+	printf '#!/bin/sh\n"%s" "$@"\nexit 3\n' \
+		"$("$top/tools/vm/build" qemu)/qemu-system-aarch64" >failing
+	chmod +x failing
+	refuses 'exit status: 3' --qemu ./failing -- true
+}
+
 bad_usage()
 {
 	echo text >text
+	mkdir links
+	ln -s absent links/dangling
+	refuses dangling -f links -- true
 	refuses 'no program' --smp 1
 	refuses 'needs a value' --smp -- true
 	refuses 'unknown option --fast' --fast yes -- true
@@ -114,4 +129,5 @@ check 'input, output, files and the exit status come through' streams_and_files
 check 'a dynamic program runs on a machine of its choosing' host_program
 check 'a kernel warning fails the run, and runs repeat' kernel_warning
 check 'a guest that stops or hangs fails the run' no_answer
+check 'QEMU fails the run even after the guest has answered' late_failure
 check 'bad usage is named' bad_usage
