@@ -106,6 +106,41 @@ in_guest()
 		-- sh -e guest.sh
 }
 
+# demo TARGET
+demo()
+{
+	MAKEFLAGS='' make -C "$top" O="$(realpath --relative-to="$top" "$build")" \
+		"$1" >"$tmp/out"
+	grep -A1 parse_product "$tmp/out" | grep parse_sum
+}
+
+patched_kernel()
+{
+	cat >my.patch <<-'END'
+		--- a/init/version.c
+		+++ b/init/version.c
+		@@ -1,2 +1,3 @@
+		 // SPDX-License-Identifier: GPL-2.0-only
+		+static const char mine[] __attribute__((used)) = "my.patch is in";
+		 /*
+	END
+	on_host docs/vm.md '--patch my.patch'
+	grep 'Linux version' "$tmp/out"
+	grep 'my.patch is in' "$(tools/vm/build kernel --patch my.patch)/Image"
+}
+
+overruled_options()
+{
+	printf '%s\n' '# CONFIG_IRQ_WORK is not set' CONFIG_AUXS=n CONFIG_TCP_MD5SIG=y \
+		>my.config
+	fails tools/vm/build kernel --config my.config 2>"$tmp/err"
+	grep 'take effect: CONFIG_IRQ_WORK=n CONFIG_AUXS=n CONFIG_TCP_MD5SIG=y$' "$tmp/err"
+}
+
+check "README: make demo" demo demo
+check "README: make vm-demo" demo vm-demo
 check "README, recording.md and the man page: recording" in_guest
 check "vm.md: recording in the VM" on_host docs/vm.md 'lua5.4 -e'
 check "vm.md: compiling for the guest" on_host docs/vm.md --sysroot
+check "vm.md: a patch on top of the series" patched_kernel
+check "vm.md: an option that does not take effect" overruled_options

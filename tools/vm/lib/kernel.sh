@@ -33,6 +33,15 @@ configure_kernel()
 	cmp -s "$new" "$tree/build/.config" || cp "$new" "$tree/build/.config"
 }
 
+# overruled OPTIONS CONFIG: Kconfig silently drops an option whose dependencies
+# are not met, and turns on one that another selects.
+overruled()
+{
+	awk -F'[ =]' 'FILENAME == ARGV[1] { line[$1] = $0; next }
+		/^#/ { if ($2 in line) print $2 "=n"; next }
+		/=n$/ ? $1 in line : line[$1] != $0' "$2" "$1"
+}
+
 # pack_modules BUILD ARCHIVE: the modules of a kernel build, for the initramfs.
 pack_modules()
 {
@@ -67,9 +76,7 @@ compile_kernel()
 
 	logged "configuring the $variant kernel" "$tree/.perfaux/log" \
 		configure_kernel "$options"
-	# Kconfig silently drops an option whose dependencies are not met.
-	lost=$(grep ^CONFIG "$options" | grep -v '=n$' |
-		grep -vxFf "$tree/build/.config" || true)
+	lost=$(overruled "$options" "$tree/build/.config")
 	[[ ! $lost || $variant == stock ]] ||
 		die "these options did not take effect:" "${lost//$'\n'/ }"
 	logged "building the $variant kernel" "$tree/.perfaux/log" \
