@@ -52,10 +52,18 @@ def time_once(command: Command, cores: int) -> Cost:
     return Cost(wall, usage.ru_utime + usage.ru_stime)
 
 
-def best(command: Command, runs: int, cores: int = 1) -> Cost:
+def least(costs: Sequence[Cost]) -> Cost:
     """Other work on the machine only ever adds time, so the least is truest."""
-    costs = [time_once(command, cores) for _ in range(runs)]
     return Cost(min(c.wall for c in costs), min(c.cpu for c in costs))
+
+
+def best(command: Command, runs: int, cores: int = 1) -> Cost:
+    return least([time_once(command, cores) for _ in range(runs)])
+
+
+def mean(command: Command, runs: int, cores: int) -> Cost:
+    costs = [time_once(command, cores) for _ in range(runs)]
+    return Cost(sum(c.wall for c in costs) / runs, sum(c.cpu for c in costs) / runs)
 
 
 def report_of(command: Command, pattern: str) -> int:
