@@ -19,3 +19,5 @@ LINTS += lint-perf
 lint-perf:
 	$(call say,LINT,checkpatch on the perf series)
 	$(Q)tools/perf/checkpatch
+	$(call say,LINT,shellcheck as the build of perf runs it)
+	$(Q)find tools/perf/files -name '*.sh' | xargs -n 1 shellcheck -s bash -a -S warning

@@ -11,7 +11,7 @@ record_workload --aux-sample -e '{cs_etm//u,cycles/period=100003/u}'
 check_branch_stacks
 check_call_chains --itrace=G16
 
-perf report -i "$data" --stdio --no-inline --no-children -g folded,0,caller -S brstack_bar |
+perf report -i "${data:?}" --stdio --no-inline --no-children -g folded,0,caller -S brstack_bar |
 	grep -q 'brstack_bench;brstack_foo;brstack_bar' || fail "call chains of perf report"
 
 record_workload -g --aux-sample -e '{cs_etm//u,cycles/period=100003/u}'

@@ -16,7 +16,7 @@ check_recorded_chains_are_kept --itrace=L64
 # Most samples find the trace paused already, and must not get stale history
 count()
 {
-	perf script -i "$data" --itrace=L64 -G -F brstack "${@:2}" | grep -c "$1"
+	perf script -i "${data:?}" --itrace=L64 -G -F brstack "${@:2}" | grep -c "$1"
 }
 all=$(count ^)
 traced=$(count 0x)
