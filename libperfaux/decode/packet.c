@@ -259,3 +259,15 @@ uint32_t packet_commits(const struct protocol *protocol, const uint8_t *p)
 		return (p[1] >> 4) + protocol->max_speculation - 15;
 	return packet_number(p + 1);
 }
+
+/* Its sections are INFO, KEY, SPEC and more, each present if it has its bit. */
+uint32_t packet_speculation(const uint8_t *p)
+{
+	const uint8_t *section = p + 2;
+
+	if (!(p[1] & 1 << 2))
+		return 0;
+	for (int before = __builtin_popcount(p[1] & 3); before; section++)
+		before -= !(*section & CONTINUES);
+	return packet_number(section);
+}

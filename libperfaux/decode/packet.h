@@ -131,4 +131,7 @@ uint32_t packet_number(const uint8_t *field);
 /* How many waypoints a whole cycle count packet commits. */
 uint32_t packet_commits(const struct protocol *protocol, const uint8_t *p);
 
+/* How many waypoints a whole Trace Info packet says are uncommitted. */
+uint32_t packet_speculation(const uint8_t *p);
+
 #endif

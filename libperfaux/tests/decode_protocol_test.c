@@ -178,6 +178,14 @@ static const struct example {
 
 { "only committed atoms count", TRACE(START("\x02") E "\x30" EE "\x2e\x01" "\x2d\x02"),
   "sync, el0, 1008-1010 cond not-taken, 1010-101c jump", .max_speculation = 8 },
+/* OpenCSD would cancel the N as well, and so have that branch taken. */
+{ "a cancelled source address is a gap",
+  TRACE(START("\x02") N SOURCE("\x06") "\x2e\x01" E "\x2d\x01"),
+  "sync, gap corrupt 18", .max_speculation = 8 },
+/* The commit is of a waypoint before the sync, so the E never ran. */
+{ "a start with waypoints uncommitted is a gap",
+  TRACE(SYNC "\x01\x04\x01" EL0_AT("\x02") E "\x2d\x01" "\x2e\x01"),
+  "sync, gap corrupt e", .max_speculation = 8 },
 { "a mispredict with no atom is corrupt", TRACE(START("\x02") "\x30" E),
   "sync, gap corrupt 14", .max_speculation = 8 },
 

@@ -18,14 +18,6 @@ struct trial {
 	struct decoding how;
 };
 
-/* PERFAUX_TEST_ROUNDS=100 makes every test a hundred times as long. */
-static uint64_t seeds(uint64_t count)
-{
-	const char *rounds = getenv("PERFAUX_TEST_ROUNDS");
-
-	return count * (rounds ? strtod(rounds, NULL) : 1);
-}
-
 static void trial_start(struct trial *t, uint64_t seed, size_t steps,
 			enum perfaux_backend backend)
 {
@@ -334,7 +326,7 @@ static void opencsd_survives_damaged_speculation(void **state)
 
 		trial_start(&t, seed, 800, PERFAUX_BACKEND_OPENCSD);
 		t.plan.unit.trcidr8 = seed % 5 * 8;
-		t.plan.unit.trcconfigr |= seed % 5 < 2 ? 0x6000 : 0;
+		t.plan.unit.trcconfigr |= seed % 5 < 2 ? CONFIGR_Q : 0;
 		damage(&t.run.trace, t.run.trace.len, seed);
 		for (int n = 0; n < 20;
 		     n++) /* commits, cancels and Q elements */

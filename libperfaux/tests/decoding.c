@@ -22,6 +22,13 @@ const struct perfaux_unit etm4_unit = {
 	.trcidr2 = 0x00000488,
 };
 
+uint64_t seeds(uint64_t count)
+{
+	const char *rounds = getenv("PERFAUX_TEST_ROUNDS");
+
+	return count * (rounds ? strtod(rounds, NULL) : 1);
+}
+
 uint64_t random_below(uint64_t *seed, uint64_t bound)
 {
 	uint64_t z = *seed += 0x9e3779b97f4a7c15ULL; /* SplitMix64 */

@@ -30,6 +30,7 @@ typedef VEC(struct perfaux_element) element_vec;
 
 #define CONFIGR_BROADCAST 0x8
 #define CONFIGR_RETURN_STACK 0x1000
+#define CONFIGR_Q 0x6000
 #define IDR0_COMMOPT (1U << 29)
 #define IDR2_WFX (1U << 31)
 
@@ -38,6 +39,9 @@ extern const struct perfaux_unit ete_unit, etm4_unit;
 
 /* A number below @bound, from a generator whose state is *@seed. */
 uint64_t random_below(uint64_t *seed, uint64_t bound);
+
+/* How many seeds to try. PERFAUX_TEST_ROUNDS=100 gives a hundred times @count. */
+uint64_t seeds(uint64_t count);
 
 struct decoding {
 	struct decoder_config config; /* with no .cache, a new one is used */

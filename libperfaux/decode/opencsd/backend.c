@@ -154,13 +154,49 @@ static bool is_withheld(const struct opencsd *oc, uint8_t header)
 	       (kind == PACKET_CYCLE_COUNT && !oc->in_step);
 }
 
+/*
+ * OpenCSD crashes if an exception or a Q element is committed before its address
+ * has come. Only damaged trace does that, in one of these two ways.
+ */
+static bool in_sequence(struct opencsd *oc, const uint8_t *p)
+{
+	const struct packet_type *type = &packet_types[*p];
+
+	switch (type->kind) {
+	case PACKET_TRACE_INFO:
+		return packet_speculation(p) <=
+		       oc->backend.flow->protocol.max_speculation;
+	case PACKET_ADDRESS:
+	case PACKET_ADDRESS_CONTEXT:
+		oc->address_due = false;
+		return true;
+	case PACKET_CONTEXT:
+	case PACKET_TIMESTAMP:
+	case PACKET_TRACE_ON:
+		return true;
+	case PACKET_CYCLE_COUNT:
+		return !oc->address_due ||
+		       !packet_commits(&oc->backend.flow->protocol, p);
+	default:
+		if (oc->address_due)
+			return false;
+		oc->address_due = type->kind == PACKET_Q && !type->address;
+		return true;
+	}
+}
+
 static bool admit(struct opencsd *oc, const uint8_t *p)
 {
+	if (!in_sequence(oc, p))
+		return false;
 	if (oc->in_step || !oc->old)
 		return true;
 	if (packet_types[*p].kind == PACKET_Q)
 		opencsd_warn(oc, "Q elements");
-	return in_flight_admit(&oc->in_flight, &oc->backend.flow->protocol, p);
+	if (in_flight_admit(&oc->in_flight, &oc->backend.flow->protocol, p))
+		return true;
+	opencsd_warn(oc, "some speculation");
+	return false;
 }
 
 /* OpenCSD gets only whole and valid packets, since others can crash it. */
@@ -185,11 +221,12 @@ static size_t decode(struct backend *backend, const uint8_t *trace, size_t size)
 		return p - trace;
 
 	if (!is_withheld(oc, *p)) {
-		opencsd_warn(oc, "some mispredicts");
 		backend->failed = true;
 	} else if (packet_types[*p].kind == PACKET_CYCLE_COUNT) {
-		admit(oc, p);
-		send_commit(oc, p);
+		if (admit(oc, p))
+			send_commit(oc, p);
+		else
+			backend->failed = true;
 	}
 	return p + len - trace;
 }

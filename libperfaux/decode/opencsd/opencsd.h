@@ -5,7 +5,7 @@
 
 #include <opencsd/c_api/opencsd_c_api.h>
 #include "decode/backend.h"
-#include "decode/opencsd/mispredict.h"
+#include "decode/opencsd/speculation.h"
 
 /* The packet that OpenCSD is decoding. */
 enum opencsd_cause {
@@ -22,6 +22,7 @@ struct opencsd {
 	bool old, warned; /* it has the faults that we know of */
 	bool has_changing_code; /* it has been given code with no id */
 	bool own_packet; /* the one being sent is not from the trace */
+	bool address_due; /* the last Q packet had none */
 	struct in_flight in_flight;
 	/*
 	 * Without speculation or Q elements, each range comes straight after

@@ -150,8 +150,9 @@ void opencsd_restart(struct opencsd *oc)
 	oc->backend.failed = false;
 	oc->started = false;
 	oc->in_exception = false;
+	oc->address_due = false;
 	oc->atoms_left = 0;
-	oc->in_flight.depth = 0;
+	oc->in_flight = (struct in_flight){ 0 };
 }
 
 void opencsd_warn(struct opencsd *oc, const char *what)
