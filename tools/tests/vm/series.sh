@@ -119,10 +119,25 @@ save_keeps_newer_patches()
 	set_up
 	sed -i s/^+ten/+TEN/ "$repo"/kernel/patches/0001-*
 	fails "$series" save linux "$work" 2>"$tmp/err"
-	grep 'kernel/patches has changed' "$tmp/err"
+	grep 'kernel/patches may be newer' "$tmp/err"
 	grep -x +TEN "$repo"/kernel/patches/0001-*
 	"$series" save --overwrite linux "$work"
 	grep -x +ten "$repo"/kernel/patches/0001-*
+}
+
+other_trees()
+{
+	set_up
+	git clone -q "$work" "$tmp/clone"
+	fails "$series" save linux "$tmp/clone" 2>"$tmp/err"
+	grep 'may be newer' "$tmp/err"
+
+	git -C "$work" worktree add -q "$tmp/second"
+	echo 21 >>"$tmp/second/Kbuild"
+	commit "$tmp/second" Fourth
+	"$series" save --overwrite linux "$tmp/second"
+	fails "$series" save linux "$work"
+	ls "$repo"/kernel/patches/0004-*
 }
 
 paused_rebase()
@@ -131,6 +146,9 @@ paused_rebase()
 	GIT_SEQUENCE_EDITOR='sed -i 1s/pick/edit/' git -C "$work" rebase -i base
 	fails "$series" save linux "$work" 2>"$tmp/err"
 	grep 'finish the rebase' "$tmp/err"
+	git -C "$work" rebase --abort
+	git -C "$work" bisect start HEAD base
+	fails "$series" save linux "$work"
 	same '' "$(git -C "$repo" status --porcelain)"
 }
 
@@ -186,7 +204,7 @@ key_with()
 		"$repo/tools/vm/lib/all.sh" "$@"
 }
 
-patches_without_hunks()
+unusual_patches()
 {
 	set_up
 	: >"$tmp/empty.patch"
@@ -196,6 +214,12 @@ patches_without_hunks()
 	git -C "$work" mv lib/old.c lib/moved.c
 	git -C "$work" diff HEAD >"$tmp/rename.patch"
 	same old "$(in_tree --patch "$tmp/rename.patch" t cat lib/moved.c)"
+
+	sed s/^rename/copy/ "$tmp/rename.patch" >"$tmp/copy.patch"
+	same old "$(in_tree --patch "$tmp/copy.patch" t cat lib/moved.c)"
+	printf '%s\n' '--- linux.orig/lib/old.c' '+++ linux/lib/old.c' '@@ -1 +1 @@' \
+		-old +new >"$tmp/plain.patch"
+	same new "$(in_tree --patch "$tmp/plain.patch" t cat lib/old.c)"
 
 	git -C "$work" rm -qf lib/moved.c
 	git -C "$work" diff HEAD >"$tmp/delete.patch"
@@ -234,11 +258,12 @@ check 'git am applies the export' export_applies
 check 'a change to a plain file needs no save' plain_files_need_no_save
 check 'save keeps the newer side, and refuses to guess' save_loses_nothing
 check 'save keeps patches that changed since the checkout' save_keeps_newer_patches
-check 'save refuses a paused rebase' paused_rebase
+check 'a clone or a second worktree is not taken to be current' other_trees
+check 'save refuses a paused rebase or bisect' paused_rebase
 check 'save refuses a new file that is not mapped' unmapped_file
 check 'save copies no upstream file' upstream_file_in_mapped_folder
 check 'a work tree follows the series and the source' trees_follow
-check 'an empty patch is refused; a rename and a deletion count' patches_without_hunks
+check 'an empty patch is refused; other unusual ones count' unusual_patches
 check "the caller's flags stay out of a shared build" callers_flags
 check 'a source that has the series is used as it is' patched_source
 check 'a source that does not fit is named' wrong_source

@@ -68,8 +68,8 @@ plain_files_of()
 edited_files()
 {
 	(($#)) || return 0
-	sed -nE 's,^(--- a|\+\+\+ b)/([^\t]*).*,\2,p
-		 s,^rename to ,,p
+	sed -nE 's,^(---|\+\+\+) [^/ \t]+/([^\t]*).*,\2,p
+		 s,^(rename|copy) to ,,p
 		 s,^diff --git a/(.*) b/.*,\1,p' "$@" | sort -u
 }
 
