@@ -40,5 +40,7 @@ int native_new(struct backend **backend, struct flow *flow,
 	       bool fallback, struct perfaux_error *err);
 int opencsd_new(struct backend **backend, struct flow *flow,
 		const struct perfaux_unit *unit, struct perfaux_error *err);
+/* Puts a resolver before *@backend, which it frees if it fails. */
+int resolver_new(struct backend **backend, struct perfaux_error *err);
 
 #endif

@@ -17,24 +17,22 @@ static int choose_backend(struct stream *s, const struct perfaux_unit *unit,
 			  const struct decoder_config *config,
 			  struct perfaux_error *err)
 {
-	uint8_t lacks = s->flow.protocol.features &
-			(FEATURE_SPECULATION | FEATURE_Q);
+	int ret;
 
 	if (unit->trcconfigr & CONFIG_DATA_OR_CONDITIONS)
 		return fail(
 			err, -EOPNOTSUPP,
 			"TRCCONFIGR %#x asks for data or conditional trace, which cannot be decoded",
 			unit->trcconfigr);
-	if (lacks && config->backend == PERFAUX_BACKEND_NATIVE)
-		return fail(
-			err, -EOPNOTSUPP,
-			"the native decoder does not cover %s: use the auto or opencsd decoder",
-			lacks & FEATURE_Q ? "Q elements (TRCCONFIGR.QE)" :
-					    "speculation (TRCIDR8.MAXSPEC)");
-	if (lacks || config->backend == PERFAUX_BACKEND_OPENCSD)
-		return opencsd_new(&s->backend, &s->flow, unit, err);
-	return native_new(&s->backend, &s->flow, unit, config->cache,
-			  config->backend == PERFAUX_BACKEND_AUTO, err);
+	if (config->backend == PERFAUX_BACKEND_OPENCSD)
+		ret = opencsd_new(&s->backend, &s->flow, unit, err);
+	else
+		ret = native_new(&s->backend, &s->flow, unit, config->cache,
+				 config->backend == PERFAUX_BACKEND_AUTO, err);
+	if (!ret &&
+	    s->flow.protocol.features & (FEATURE_SPECULATION | FEATURE_Q))
+		ret = resolver_new(&s->backend, err);
+	return ret;
 }
 
 static int add_stream(struct decoder *d, const struct perfaux_unit *unit,

@@ -117,6 +117,44 @@ void flow_range(struct flow *flow, struct perfaux_element range,
 	}
 }
 
+static bool can_fall_through(struct a64_run run)
+{
+	return !run.waypoint || run.waypoint->type == PERFAUX_BRANCH_NONE ||
+	       run.waypoint->type == PERFAUX_BRANCH_COND;
+}
+
+static bool can_branch_to(struct a64_run run, uint64_t start, uint64_t target)
+{
+	return run.flags & PERFAUX_RANGE_F_TAKEN &&
+	       (branch_is_indirect(run.waypoint->type) ||
+		target == start + run.size - A64_SIZE + run.offset);
+}
+
+void flow_count(struct flow *flow, uint32_t count, uint64_t next)
+{
+	uint64_t size = (uint64_t)count * A64_SIZE;
+	struct a64_run run;
+
+	if (!flow_resume(flow))
+		return;
+	if (flow->aarch32 || !size || size > RANGE_MAX) {
+		flow_gap(flow, PERFAUX_GAP_UNKNOWN, 0);
+		return;
+	}
+	run = code_scan(&flow->code, flow->pc, size, flow->protocol.wfx);
+	if (run.size < size && !run.waypoint)
+		flow_gap(flow, PERFAUX_GAP_NO_CODE, flow->pc + run.size);
+	else if (run.size == size && can_fall_through(run) &&
+		 next == flow->pc + size)
+		flow_run(flow, run, false);
+	else if (run.size == size && can_branch_to(run, flow->pc, next))
+		flow_run(flow, run, true);
+	else
+		flow_gap(flow, PERFAUX_GAP_UNKNOWN, 0);
+	/* The unit need not have kept its return stack meanwhile. */
+	flow->depth = 0;
+}
+
 void flow_before_source(struct flow *flow, uint64_t source)
 {
 	if (!flow_resume(flow) ||

@@ -89,6 +89,28 @@ bool flow_resume(struct flow *flow);
 void flow_range(struct flow *flow, struct perfaux_element range,
 		uint64_t target);
 
+/* The same for A64 code that has been scanned from the current place. */
+static inline void flow_run(struct flow *flow, struct a64_run run, bool taken)
+{
+	struct perfaux_element range = {
+		.kind = PERFAUX_RANGE,
+		.value = flow->pc,
+		.size = run.size,
+		.detail = run.waypoint ? run.waypoint->type : 0,
+		.flags = taken ? run.flags : run.flags & ~PERFAUX_RANGE_F_TAKEN,
+	};
+
+	if (run.size)
+		flow_range(flow, range,
+			   flow->pc + run.size - A64_SIZE + run.offset);
+}
+
+/*
+ * A Q element: @count instructions ran, and led to @next. They are reported if
+ * they are A64 code that leads there with no waypoint but the last.
+ */
+void flow_count(struct flow *flow, uint32_t count, uint64_t next);
+
 /*
  * The branch at @source was taken, and none before it. If that cannot be reached
  * from the current place, there is a gap and the place becomes @source.

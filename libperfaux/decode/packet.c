@@ -87,6 +87,7 @@ struct protocol protocol_of(const struct perfaux_unit *unit)
 		.vmid_size = vmid_size <= 4 && vmid_size != 3 ? vmid_size : 0,
 		.max_speculation = unit->trcidr8,
 		.commit_counts = !field(unit->trcidr0, 29, 29), /* COMMOPT */
+		.commit_transactions = !field(unit->trcidr0, 30, 30),
 		.wfx = field(unit->trcidr2, 31, 31),
 		.return_stack = field(unit->trcconfigr, 12, 12),
 	};

@@ -12,6 +12,7 @@ struct protocol {
 	uint8_t context_id_size, vmid_size; /* in bytes */
 	uint32_t max_speculation; /* waypoints that may await a commit */
 	bool commit_counts; /* cycle counts also count commits */
+	bool commit_transactions; /* the start of one is a waypoint */
 	bool wfx; /* WFE and WFI are waypoints */
 	bool return_stack;
 };
@@ -66,10 +67,13 @@ enum {
 	HEADER_EXTENSION = 0x00,
 	HEADER_TRACE_INFO = 0x01,
 	HEADER_EXCEPTION = 0x06,
+	HEADER_TRANSACTION_START = 0x0a,
 	HEADER_SMALL_CYCLE_COUNT = 0x10, /* | four bits */
 	HEADER_COMMIT = 0x2d,
 	HEADER_MISPREDICT = 0x30,
+	HEADER_CANCEL_3 = 0x38,
 	HEADER_IGNORE = 0x70,
+	HEADER_SAME_CONTEXT = 0x80,
 	HEADER_CONTEXT = 0x81,
 	HEADER_32_CONTEXT = 0x82,
 	HEADER_MATCH_0 = 0x90,
@@ -77,7 +81,9 @@ enum {
 	HEADER_SHORT = 0x95,
 	HEADER_32 = 0x9a,
 	HEADER_64 = 0x9d,
+	HEADER_Q_COUNT = 0xac,
 	HEADER_SOURCE_32 = 0xb6,
+	HEADER_SOURCE_64 = 0xb8,
 	HEADER_FIRST_ATOMS = 0xc0,
 	HEADER_ONE_ATOM = 0xf6, /* | taken */
 };
@@ -110,6 +116,12 @@ extern const uint8_t sync_packet[SYNC_SIZE];
 #define EXCEPTION_NUMBER(info) ((info) >> 1 & 0x1f)
 #define EXCEPTION_AFTER_CODE 0x01 /* code ran up to the address */
 #define EXCEPTION_AT_TARGET 0x40 /* the last waypoint led to the address */
+
+static inline bool exception_is_at_target(uint8_t info)
+{
+	return (info & (EXCEPTION_AFTER_CODE | EXCEPTION_AT_TARGET)) ==
+	       EXCEPTION_AT_TARGET;
+}
 
 /* ETE gives these two no address. */
 enum {

@@ -8,6 +8,7 @@
 #define TRCCONFIGR_VMID (1U << 7)
 #define TRCCONFIGR_TS (1U << 11)
 #define TRCCONFIGR_RS (1U << 12)
+#define TRCCONFIGR_QE (3U << 13)
 #define TRCCONFIGR_VMIDOPT (1U << 15) /* the VMID is CONTEXTIDR_EL2 */
 
 #define TRCIDR0_TRCBB (1U << 5)

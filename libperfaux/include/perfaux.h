@@ -75,7 +75,7 @@ typedef int perfaux_code_fn(void *arg, const struct perfaux_context *context,
 			    uint64_t addr, struct perfaux_code *code);
 
 enum perfaux_backend {
-	PERFAUX_BACKEND_AUTO, /* native, and OpenCSD for what that lacks */
+	PERFAUX_BACKEND_AUTO, /* native, and OpenCSD for AArch32 code */
 	PERFAUX_BACKEND_NATIVE,
 	PERFAUX_BACKEND_OPENCSD,
 };
@@ -269,9 +269,10 @@ PERFAUX_API int perfaux_next(struct perfaux *pa,
 			     struct perfaux_error *err);
 
 /*
- * Stops, completes .output and frees @pa, which may be NULL. If the account still
- * has a .command_pid, the caller must wait for it. After fork(), this is all that
- * the child may do with a handle, and it leaves the parent's recording alone.
+ * Stops, completes .output and frees @pa, which may be NULL. Read the account's
+ * .command_pid first: unless it is 0, you must wait for that process. After fork(),
+ * this is all that the child may do with a handle, and it leaves the parent's
+ * recording alone.
  */
 PERFAUX_API int perfaux_close(struct perfaux *pa, struct perfaux_error *err);
 

@@ -206,10 +206,6 @@ static void bad_options_are_named(void **state)
 	units->trctraceidr = 0x70;
 	expect_refusal(&opts, -EINVAL, "0x70 is reserved");
 	opts.units = units;
-	opts.backend = PERFAUX_BACKEND_NATIVE;
-	units->trcidr8 = 4;
-	expect_refusal(&opts, -EOPNOTSUPP, "speculation");
-	opts.units = units;
 	units->trcconfigr |= 0x10000;
 	expect_refusal(&opts, -EOPNOTSUPP, "data or conditional");
 	opts.units = units;

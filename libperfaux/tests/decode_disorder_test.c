@@ -118,10 +118,40 @@ static void decoding_goes_on_at_each_sync(void **state)
 	}
 }
 
+/* Whatever waits for a waypoint or a commit would otherwise grow with the trace. */
+static void what_waits_is_bounded(void **state)
+{
+	(void)state;
+	for (uint32_t depth = 0; depth < 2; depth++) {
+		struct perfaux_unit unit = ete_unit;
+		struct decoding how = {
+			.config = { &unit, 1,
+				    .backend = PERFAUX_BACKEND_OPENCSD,
+				    .code = give_code }
+		};
+		byte_vec trace = { 0 };
+		element_vec got;
+
+		unit.trcidr8 = depth;
+		put(&trace, &sync);
+		put(&trace, &starts[2]);
+		put(&trace, &(struct packet)PACKET("\xf7"));
+		for (int i = 0; i < 5000; i++)
+			put(&trace, &(struct packet)PACKET("\x02\x01"));
+		got = decode_bytes(&how, trace.at, trace.len);
+		keep_kinds(&got, 1 << PERFAUX_GAP);
+		assert_int_equal(got.len, 1);
+		assert_int_equal(got.at->detail, PERFAUX_GAP_CORRUPT);
+		vec_free(&got);
+		vec_free(&trace);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(decoding_goes_on_at_each_sync),
+		cmocka_unit_test(what_waits_is_bounded),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -45,15 +45,22 @@ static const uint32_t program[] = {
 #define IRQ "\x06\x1d"
 #define IRQ_AT_TARGET "\x06\x5c"
 #define SVC "\x06\x05"
+#define INFO_UNCOMMITTED(count) "\x01\x04" count
+#define COMMIT(count) "\x2d" count
+#define CANCEL(count) "\x2e" count
+#define MISPREDICT "\x30"
 /* Addresses of the form 0x1000 + 4 * word. */
 #define AT(word) "\x95" word
 #define SOURCE(word) "\xb4" word
+#define Q_TO(word, count) "\xa5" word count
 #define EL0_AT(word) "\x82" word "\x08\x00\x00\x30"
 #define EL1_AT(word) "\x82" word "\x08\x00\x00\x31"
 #define A32_AT(word) "\x82" word "\x08\x00\x00\x20"
 #define START(word) SYNC INFO EL0_AT(word)
 #define TRACE(bytes) .trace = (bytes), .size = sizeof(bytes) - 1
 #define RETURN_STACK .config = CONFIGR_RETURN_STACK
+#define HAS_Q .config = CONFIGR_Q
+#define SPECULATES .max_speculation = 8
 
 static const struct example {
 	const char *name, *trace;
@@ -89,7 +96,7 @@ static const struct example {
   "sync, el0, 1020-102c return, gap corrupt 1a, sync, el0, 1020-102c return" },
 { "an exception needs its address", TRACE(START("\x00") IRQ E E),
   "sync, el0, gap corrupt 14" },
-{ "a commit needs a unit that speculates", TRACE(START("\x00") "\x2d\x01"),
+{ "a commit needs a unit that speculates", TRACE(START("\x00") COMMIT("\x01")),
   "sync, el0, gap corrupt 14" },
 { "a discard ends the trace until the next sync",
   TRACE(START("\x00") E "\x00\x03" E START("\x08") E),
@@ -176,18 +183,92 @@ static const struct example {
   "sync, el0, 1064-1066 aarch32 16bit, exception 14 1066, 1066-1068 return aarch32 16bit",
   .native = "sync, el0, gap unknown, exception 14 1066, gap unknown" },
 
-{ "only committed atoms count", TRACE(START("\x02") E "\x30" EE "\x2e\x01" "\x2d\x02"),
-  "sync, el0, 1008-1010 cond not-taken, 1010-101c jump", .max_speculation = 8 },
-/* OpenCSD would cancel the N as well, and so have that branch taken. */
-{ "a cancelled source address is a gap",
-  TRACE(START("\x02") N SOURCE("\x06") "\x2e\x01" E "\x2d\x01"),
-  "sync, gap corrupt 18", .max_speculation = 8 },
-/* The commit is of a waypoint before the sync, so the E never ran. */
-{ "a start with waypoints uncommitted is a gap",
-  TRACE(SYNC "\x01\x04\x01" EL0_AT("\x02") E "\x2d\x01" "\x2e\x01"),
-  "sync, gap corrupt e", .max_speculation = 8 },
-{ "a mispredict with no atom is corrupt", TRACE(START("\x02") "\x30" E),
-  "sync, gap corrupt 14", .max_speculation = 8 },
+{ "only committed atoms count",
+  TRACE(START("\x02") E MISPREDICT EE CANCEL("\x01") COMMIT("\x02") E), SPECULATES,
+  .want = "sync, el0, 1008-1010 cond not-taken, 1010-101c jump" },
+{ "a waypoint beyond the unit's depth commits the oldest",
+  TRACE(START("\x00") EE AT("\x02") N), .max_speculation = 2,
+  .want = "sync, el0, 1000-1008 call" },
+{ "the depth may be any number",
+  TRACE(START("\x00") IRQ AT("\x01") COMMIT("\x01")), .max_speculation = UINT32_MAX,
+  .want = "sync, el0, 1000-1004, exception 14 1004" },
+{ "a source address can be cancelled",
+  TRACE(START("\x02") N SOURCE("\x06") CANCEL("\x01") E COMMIT("\x02")), SPECULATES,
+  .want = "sync, el0, 1008-1010 cond not-taken, 1010-101c jump" },
+{ "so can the start of a transaction",
+  TRACE(START("\x12") E "\x0a" CANCEL("\x01") COMMIT("\x01")), SPECULATES,
+  .want = "sync, el0, 1048-104c" },
+{ "a cancelled exception leaves the branch target that it gave",
+  TRACE(START("\x08") E IRQ_AT_TARGET AT("\x04") CANCEL("\x01") E COMMIT("\x02")),
+  SPECULATES, .want = "sync, el0, 1020-102c return, 1010-101c jump" },
+{ "a cancelled address is still a recent one",
+  TRACE(START("\x08") E AT("\x02") CANCEL("\x01") E "\x90" N COMMIT("\x02")), SPECULATES,
+  .want = "sync, el0, 1020-102c return, 1008-1010 cond not-taken" },
+{ "a cancelled context is still the last one",
+  TRACE(START("\x07") E EL1_AT("\x08") CANCEL("\x01") IRQ AT("\x07") "\x80" AT("\x08") E
+	COMMIT("\x02")), SPECULATES,
+  .want = "sync, el0, exception 14 101c, el1, 1020-102c return" },
+{ "timestamps outlive a cancel, and the end of the trace",
+  TRACE(START("\x00") E "\x88\x02\x05" CANCEL("\x01") E "\x88\x02\x06"), SPECULATES,
+  .want = "sync, el0, time 5, time 6" },
+{ "a mispredict drops the branch's target",
+  TRACE(START("\x02") E AT("\x05") MISPREDICT E COMMIT("\x02")), SPECULATES,
+  .want = "sync, el0, 1008-1010 cond not-taken, 1010-101c jump" },
+{ "the first commit may be of a waypoint before the sync",
+  TRACE(SYNC INFO_UNCOMMITTED("\x01") EL0_AT("\x02") EE COMMIT("\x02")), SPECULATES,
+  .want = "sync, el0, 1008-1010 cond" },
+{ "and the first address may be on a wrong path",
+  TRACE(SYNC INFO_UNCOMMITTED("\x01") EL0_AT("\x02") MISPREDICT E AT("\x08") E
+	COMMIT("\x03")), SPECULATES, .want = "sync, el0, 1020-102c return" },
+{ "waypoints stay uncommitted across a sync",
+  TRACE(START("\x00") E SYNC INFO_UNCOMMITTED("\x01") EL0_AT("\x08") E COMMIT("\x02")),
+  SPECULATES, .want = "sync, el0, sync, 1000-1008 call, el0, 1020-102c return" },
+{ "unless it counts them otherwise", TRACE(START("\x00") E START("\x08") E COMMIT("\x01")),
+  SPECULATES, .want = "sync, el0, sync, gap unknown, el0, 1020-102c return" },
+{ "a return stack serves a unit that speculates",
+  TRACE(START("\x00") EE SOURCE("\x06") E COMMIT("\x04")), RETURN_STACK, SPECULATES,
+  .want = "sync, el0, 1000-1008 call, 1020-102c return, 1008-101c jump, 1000-1008 call",
+  .old_opencsd = "sync, el0, 1000-1008 call, 1020-102c return, gap unknown" },
+{ "so does the walk of AArch32 code",
+  TRACE(SYNC INFO "\x83\x32\x10\x00\x00\x20" E COMMIT("\x01")), SPECULATES,
+  .want = "sync, el0, 1064-1068 return aarch32 16bit", .native = "sync, el0, gap unknown" },
+/* As the expected ranges of the snapshot ete_spec_2 have it. */
+{ "an atom straight after an exception goes on from its return address",
+  TRACE(START("\x02") IRQ AT("\x03") N COMMIT("\x02")), SPECULATES,
+  .want = "sync, el0, 1008-100c, exception 14 100c, gap unknown, 100c-1010 cond not-taken" },
+{ "a mispredict with no atom is corrupt", TRACE(START("\x02") MISPREDICT E), SPECULATES,
+  .want = "sync, el0, gap corrupt 14" },
+{ "so is one of an exception", TRACE(START("\x00") E IRQ AT("\x08") MISPREDICT), SPECULATES,
+  .want = "sync, el0, gap corrupt 19" },
+{ "and a commit of more than there is", TRACE(START("\x00") E COMMIT("\x02")), SPECULATES,
+  .want = "sync, el0, gap corrupt 16" },
+{ "and such a cancel", TRACE(START("\x00") E CANCEL("\x02")), SPECULATES,
+  .want = "sync, el0, gap corrupt 16" },
+{ "and a start beyond the unit's depth", TRACE(SYNC INFO_UNCOMMITTED("\x09")), SPECULATES,
+  .want = "sync, gap corrupt e" },
+
+{ "the address of a Q element says which way its last branch went",
+  TRACE(START("\x02") Q_TO("\x04", "\x02") EEE AT("\x02") Q_TO("\x05", "\x02")), HAS_Q,
+  .want = "sync, el0, 1008-1010 cond not-taken, 1010-101c jump, 1000-1008 call, "
+	  "1020-102c return, 1008-1010 cond" },
+{ "that address may come in a packet of its own",
+  TRACE(START("\x08") "\xac\x03" AT("\x00") E), HAS_Q,
+  .want = "sync, el0, 1020-102c return, 1000-1008 call" },
+{ "without it the place is lost", TRACE(START("\x00") "\xac\x02" E AT("\x08") E), HAS_Q,
+  .want = "sync, el0, gap unknown, 1020-102c return" },
+{ "a Q element that passes a branch has no path",
+  TRACE(START("\x00") Q_TO("\x02", "\x05") N), HAS_Q,
+  .want = "sync, el0, gap unknown, 1008-1010 cond not-taken" },
+{ "nor has one whose code leads elsewhere",
+  TRACE(START("\x00") Q_TO("\x02", "\x02") Q_TO("\x08", "\x01") E), HAS_Q,
+  .want = "sync, el0, gap unknown, gap unknown, 1020-102c return" },
+{ "nor one with no count", TRACE(START("\x00") "\xaf" AT("\x08") E), HAS_Q,
+  .want = "sync, el0, gap unknown, 1020-102c return" },
+{ "nor one in missing code", TRACE(START("\x1a") Q_TO("\x08", "\x03") E), HAS_Q,
+  .want = "sync, el0, gap no-code 1070, 1020-102c return" },
+{ "a Q element can be cancelled",
+  TRACE(START("\x00") Q_TO("\x08", "\x02") Q_TO("\x02", "\x03") CANCEL("\x01")
+	COMMIT("\x01")), HAS_Q, SPECULATES, .want = "sync, el0, 1000-1008 call" },
 
 { "a frame of frame syncs stands for lost trace",
   TRACE("\x21\0\0\0\0\0\0\0\0\0\0\0\x80\x01\x00\x00" "\xff\xff\xff\x7f"
@@ -277,8 +358,7 @@ static void try_example(void **state)
 	for (size_t piece = 0; piece < 4; piece++) {
 		try_backend(example, PERFAUX_BACKEND_AUTO, piece);
 		try_backend(example, PERFAUX_BACKEND_OPENCSD, piece);
-		if (!example->max_speculation)
-			try_backend(example, PERFAUX_BACKEND_NATIVE, piece);
+		try_backend(example, PERFAUX_BACKEND_NATIVE, piece);
 	}
 }
 

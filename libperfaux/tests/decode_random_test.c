@@ -4,6 +4,7 @@
 #include <string.h>
 #include "decode/native/blocks.h"
 #include "random_run.h"
+#include "speculator.h"
 #include "trace_writer.h"
 
 #define PATH (1 << PERFAUX_RANGE | 1 << PERFAUX_EXCEPTION | 1 << PERFAUX_GAP)
@@ -69,6 +70,29 @@ static void takes_trace_in_any_pieces(void **state)
 		trial_start(&t, seed, 600, backend);
 		t.how.piece = 1 + seed % 50;
 		expect_truth(&t, "pieces");
+		run_free(&t.run);
+	}
+}
+
+static void speculation_changes_nothing(void **state)
+{
+	enum perfaux_backend backend = *(enum perfaux_backend *)*state;
+	struct trial t;
+
+	for (uint64_t seed = 0; seed < seeds(100); seed++) {
+		element_vec got;
+		byte_vec trace;
+
+		trial_start(&t, seed, 1000, backend);
+		t.plan.unit.trcidr8 = 8 + seed % 120;
+		t.how.piece = seed % 7;
+		trace = speculate(&t.run.trace, &t.plan.unit, seed);
+		got = decode_bytes(&t.how, trace.at, trace.len);
+		keep_kinds(&got, PATH | 1 << PERFAUX_TIMESTAMP);
+		keep_kinds(&t.run.truth, PATH | 1 << PERFAUX_TIMESTAMP);
+		expect_same_elements(&t.run.truth, &got, "speculation", seed);
+		vec_free(&got);
+		vec_free(&trace);
 		run_free(&t.run);
 	}
 }
@@ -314,17 +338,16 @@ static void damage_costs_only_its_own_part(void **state)
 	}
 }
 
-/* These units' packets go to OpenCSD with less between them and it. */
-static void opencsd_survives_damaged_speculation(void **state)
+static void survives_damaged_speculation(void **state)
 {
+	enum perfaux_backend backend = *(enum perfaux_backend *)*state;
 	struct trial t;
 
-	(void)state;
 	for (uint64_t seed = 0; seed < seeds(300); seed++) {
 		uint64_t choice = seed;
 		element_vec got;
 
-		trial_start(&t, seed, 800, PERFAUX_BACKEND_OPENCSD);
+		trial_start(&t, seed, 800, backend);
 		t.plan.unit.trcidr8 = seed % 5 * 8;
 		t.plan.unit.trcconfigr |= seed % 5 < 2 ? CONFIGR_Q : 0;
 		damage(&t.run.trace, t.run.trace.len, seed);
@@ -384,13 +407,14 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		ON_BOTH(gives_what_ran),
 		ON_BOTH(takes_trace_in_any_pieces),
+		ON_BOTH(speculation_changes_nothing),
 		ON_BOTH(a_sync_anywhere_changes_nothing),
 		ON_BOTH(the_tail_decodes_alone),
 		ON_BOTH(separates_formatted_sources),
 		cmocka_unit_test(one_cache_serves_all_at_any_size),
 		cmocka_unit_test(blocks_are_made_once),
 		ON_BOTH(damage_costs_only_its_own_part),
-		cmocka_unit_test(opencsd_survives_damaged_speculation),
+		ON_BOTH(survives_damaged_speculation),
 		cmocka_unit_test(threads_do_not_disturb_opencsd),
 	};
 

@@ -184,7 +184,7 @@ void expect_same_elements(const element_vec *want, const element_vec *got,
 }
 
 /*
- * OpenCSD 1.3.3 leaks in ocsd_dt_set_gen_elem_outfn() and createAddrElem().
+ * OpenCSD 1.3.3 leaks in ocsd_dt_set_gen_elem_outfn().
  * LeakSanitizer's stacks end in the C++ runtime, which only OpenCSD uses.
  */
 __attribute__((visibility("default"))) const char *

@@ -78,12 +78,11 @@ static void try_buffer(void **state)
 	assert_int_equal(decode(expected, PERFAUX_BACKEND_AUTO, &automatic), 0);
 	if (!expect_ranges(expected, &automatic.elements))
 		assert_true(automatic.explained);
-	if (automatic.too_old)
-		assert_non_null(strstr(expected, "/q_elem/"));
+	assert_false(automatic.too_old);
 
 	assert_int_equal(decode(expected, PERFAUX_BACKEND_OPENCSD, &reference),
 			 0);
-	if (reference.too_old && !automatic.too_old)
+	if (reference.too_old)
 		assert_true(strstr(expected, "/feat_cmpbr/") ||
 			    strstr(expected, "/pauth_lr/") ||
 			    strstr(expected, "/texit-poe2/"));

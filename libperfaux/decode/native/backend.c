@@ -58,7 +58,6 @@ static void timestamp(struct native *native, const uint8_t *p)
 
 static void exception(struct native *native, const uint8_t *p)
 {
-	const uint8_t how = EXCEPTION_AFTER_CODE | EXCEPTION_AT_TARGET;
 	struct flow *flow = native->backend.flow;
 	uint8_t number = EXCEPTION_NUMBER(p[1]);
 	uint64_t addr;
@@ -71,8 +70,7 @@ static void exception(struct native *native, const uint8_t *p)
 		return;
 	}
 	addr = target(native, p + 2);
-	if (flow_before_exception(flow, addr,
-				  (p[1] & how) == EXCEPTION_AT_TARGET))
+	if (flow_before_exception(flow, addr, exception_is_at_target(p[1])))
 		walk_to_exception(native, addr);
 	flow_exception(flow, number, addr);
 }

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause */
-/* The native back end, for A64 code on units that do not speculate. */
+/* The native back end, for A64 code. */
 #ifndef DECODE_NATIVE_NATIVE_H
 #define DECODE_NATIVE_NATIVE_H
 
 #include "decode/aarch32.h"
+#include "decode/address.h"
 #include "decode/backend.h"
-#include "decode/native/address.h"
 #include "decode/native/blocks.h"
 
 struct native {

@@ -5,25 +5,9 @@
  */
 #include "decode/native/native.h"
 
-/* Reports @run, from the flow's place. */
-static inline void report(struct flow *flow, struct a64_run run, bool taken)
-{
-	struct perfaux_element range = {
-		.kind = PERFAUX_RANGE,
-		.value = flow->pc,
-		.size = run.size,
-		.detail = run.waypoint ? run.waypoint->type : 0,
-		.flags = taken ? run.flags : run.flags & ~PERFAUX_RANGE_F_TAKEN,
-	};
-
-	if (run.size)
-		flow_range(flow, range,
-			   flow->pc + run.size - A64_SIZE + run.offset);
-}
-
 static void report_up_to_missing_code(struct flow *flow, struct a64_run run)
 {
-	report(flow, run, false);
+	flow_run(flow, run, false);
 	flow_gap(flow, PERFAUX_GAP_NO_CODE, flow->pc);
 }
 
@@ -32,7 +16,7 @@ static inline void report_up_to_waypoint(struct flow *flow, struct a64_run run,
 					 size_t size, bool taken)
 {
 	if (run.waypoint)
-		report(flow, run, taken);
+		flow_run(flow, run, taken);
 	else if (run.size < size)
 		report_up_to_missing_code(flow, run);
 	else
@@ -111,5 +95,5 @@ void walk_to_exception(struct native *native, uint64_t addr)
 	else if (run.size < size)
 		report_up_to_missing_code(flow, run);
 	else
-		report(flow, run, false);
+		flow_run(flow, run, false);
 }

@@ -7,6 +7,7 @@
  */
 #include <stdlib.h>
 #include "decode/aarch32.h"
+#include "decode/address.h"
 #include "decode/opencsd/opencsd.h"
 #include "decode/registers.h"
 
@@ -24,7 +25,6 @@ int aarch32_new(struct aarch32_guide **result, struct flow *flow,
 	if (!guide)
 		return -ENOMEM;
 	guide->oc.backend.flow = flow;
-	guide->oc.in_step = true;
 	plain.trcconfigr &= ~TRCCONFIGR_RS;
 	ret = opencsd_open(&guide->oc, &plain, NULL, NULL);
 	if (ret)
@@ -41,19 +41,6 @@ void aarch32_free(struct aarch32_guide *guide)
 	free(guide);
 }
 
-/* Writes a packet with a 32-bit address. The next header is that for T32. */
-static uint8_t *put_address(uint8_t *p, uint8_t header, uint32_t addr)
-{
-	bool t32 = addr & ADDRESS_T32;
-
-	*p++ = header + t32;
-	*p++ = addr >> (t32 ? 1 : 2) & 0x7f;
-	*p++ = t32 ? addr >> 8 : addr >> 9 & 0x7f;
-	*p++ = addr >> 16;
-	*p++ = addr >> 24;
-	return p;
-}
-
 void aarch32_walk(struct aarch32_guide *guide, enum aarch32_goal goal,
 		  uint64_t value)
 {
@@ -67,7 +54,7 @@ void aarch32_walk(struct aarch32_guide *guide, enum aarch32_goal goal,
 	}
 	/* The context also has OpenCSD drop the code that it has cached. */
 	if (flow->place == PLACE_KNOWN) {
-		p = put_address(p, HEADER_32_CONTEXT, flow->pc);
+		p = address_write(p, HEADER_32_CONTEXT, flow->pc);
 		*p++ = 0;
 	}
 
@@ -76,12 +63,12 @@ void aarch32_walk(struct aarch32_guide *guide, enum aarch32_goal goal,
 		*p++ = HEADER_ONE_ATOM | value;
 	} else if (goal == TO_SOURCE) {
 		oc->cause = CAUSE_SOURCE_ADDRESS;
-		p = put_address(p, HEADER_SOURCE_32, value);
+		p = address_write(p, HEADER_SOURCE_32, value);
 	} else {
 		oc->cause = CAUSE_EXCEPTION;
 		*p++ = HEADER_EXCEPTION;
 		*p++ = PERFAUX_EXCEPTION_IRQ << 1 | EXCEPTION_AFTER_CODE;
-		p = put_address(p, HEADER_32, value);
+		p = address_write(p, HEADER_32, value);
 	}
 	opencsd_send(oc, trace, p - trace);
 	if (oc->backend.failed) {

@@ -5,6 +5,8 @@
 
 /* The most to send at once: OpenCSD counts bytes in 32 bits. */
 #define SEND_MAX (1 << 20)
+/* It keeps packets until the next waypoint, and rereads them all for each. */
+#define WAITING_MAX 1024
 
 /* Finishes with the last packet, now that its ranges have come. */
 static void settle(struct opencsd *oc)
@@ -112,32 +114,13 @@ static void monitor(const void *arg, const ocsd_datapath_op_t op,
 	}
 }
 
-/*
- * Sends a cycle count as the commit packet that it implies: old versions
- * overlook the commit, and so lose the end of the trace.
- */
-static void send_commit(struct opencsd *oc, const uint8_t *p)
-{
-	const struct protocol *protocol = &oc->backend.flow->protocol;
-	uint8_t packet[6] = { HEADER_COMMIT }, *to = packet + 1;
-	uint32_t count = packet_commits(protocol, p);
-
-	if (!count)
-		return;
-	for (; count >= CONTINUES; count >>= 7)
-		*to++ = count | CONTINUES;
-	*to++ = count;
-	opencsd_send(oc, packet, to - packet);
-}
-
 /* OpenCSD keeps copies of code until the next context, so repeat the context. */
 static void drop_changing_code(struct opencsd *oc)
 {
 	static const uint8_t packet[] = { HEADER_CONTEXT, CONTEXT_AARCH64 };
 	const struct flow *flow = oc->backend.flow;
 
-	if (!oc->has_changing_code || !oc->in_step || !flow->has_context ||
-	    flow->aarch32)
+	if (!oc->has_changing_code || !flow->has_context || flow->aarch32)
 		return;
 	oc->has_changing_code = false;
 	oc->own_packet = true;
@@ -146,57 +129,22 @@ static void drop_changing_code(struct opencsd *oc)
 }
 
 /* Old versions refuse some of these, and we need none of them. */
-static bool is_withheld(const struct opencsd *oc, uint8_t header)
+static bool is_withheld(uint8_t header)
 {
-	uint8_t kind = packet_types[header].kind;
-
-	return kind == PACKET_NO_EFFECT ||
-	       (kind == PACKET_CYCLE_COUNT && !oc->in_step);
-}
-
-/*
- * OpenCSD crashes if an exception or a Q element is committed before its address
- * has come. Only damaged trace does that, in one of these two ways.
- */
-static bool in_sequence(struct opencsd *oc, const uint8_t *p)
-{
-	const struct packet_type *type = &packet_types[*p];
-
-	switch (type->kind) {
-	case PACKET_TRACE_INFO:
-		return packet_speculation(p) <=
-		       oc->backend.flow->protocol.max_speculation;
-	case PACKET_ADDRESS:
-	case PACKET_ADDRESS_CONTEXT:
-		oc->address_due = false;
-		return true;
-	case PACKET_CONTEXT:
-	case PACKET_TIMESTAMP:
-	case PACKET_TRACE_ON:
-		return true;
-	case PACKET_CYCLE_COUNT:
-		return !oc->address_due ||
-		       !packet_commits(&oc->backend.flow->protocol, p);
-	default:
-		if (oc->address_due)
-			return false;
-		oc->address_due = type->kind == PACKET_Q && !type->address;
-		return true;
-	}
+	return packet_types[header].kind == PACKET_NO_EFFECT;
 }
 
 static bool admit(struct opencsd *oc, const uint8_t *p)
 {
-	if (!in_sequence(oc, p))
+	uint8_t kind = packet_types[*p].kind;
+
+	/* It would commit an exception before its address has come, and crash. */
+	if (kind == PACKET_TRACE_INFO && packet_speculation(p))
 		return false;
-	if (oc->in_step || !oc->old)
-		return true;
-	if (packet_types[*p].kind == PACKET_Q)
-		opencsd_warn(oc, "Q elements");
-	if (in_flight_admit(&oc->in_flight, &oc->backend.flow->protocol, p))
-		return true;
-	opencsd_warn(oc, "some speculation");
-	return false;
+	if (kind == PACKET_ATOMS || kind == PACKET_SOURCE_ADDRESS ||
+	    (kind == PACKET_EXCEPTION && p[2] != HEADER_IGNORE))
+		oc->waiting = 0;
+	return oc->waiting++ < WAITING_MAX;
 }
 
 /* OpenCSD gets only whole and valid packets, since others can crash it. */
@@ -208,7 +156,7 @@ static size_t decode(struct backend *backend, const uint8_t *trace, size_t size)
 
 	drop_changing_code(oc);
 	while ((len = backend_packet_size(backend, p, end)) &&
-	       !is_withheld(oc, *p) && admit(oc, p))
+	       !is_withheld(*p) && admit(oc, p))
 		p += len;
 	if (p > trace) {
 		size_t used = opencsd_send(oc, trace, p - trace);
@@ -220,14 +168,7 @@ static size_t decode(struct backend *backend, const uint8_t *trace, size_t size)
 	if (!len)
 		return p - trace;
 
-	if (!is_withheld(oc, *p)) {
-		backend->failed = true;
-	} else if (packet_types[*p].kind == PACKET_CYCLE_COUNT) {
-		if (admit(oc, p))
-			send_commit(oc, p);
-		else
-			backend->failed = true;
-	}
+	backend->failed = !is_withheld(*p);
 	return p + len - trace;
 }
 
@@ -256,9 +197,7 @@ int opencsd_new(struct backend **backend, struct flow *flow,
 					.restart = restart,
 					.free = destroy,
 					.flow = flow };
-	oc->in_step =
-		!(flow->protocol.features & (FEATURE_SPECULATION | FEATURE_Q));
-	ret = opencsd_open(oc, unit, oc->in_step ? monitor : NULL, err);
+	ret = opencsd_open(oc, unit, monitor, err);
 	if (ret) {
 		free(oc);
 		return ret;

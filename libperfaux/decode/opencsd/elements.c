@@ -37,10 +37,6 @@ static bool starts_well(struct opencsd *oc, uint64_t start)
 {
 	struct flow *flow = oc->backend.flow;
 
-	if (!oc->in_step) {
-		flow_address(flow, start);
-		return true;
-	}
 	if (oc->cause == CAUSE_ATOM && !flow_resume(flow))
 		oc->cause = CAUSE_NONE;
 	if (oc->cause == CAUSE_NONE)
@@ -62,13 +58,11 @@ static bool inspect_a64(struct opencsd *oc, struct perfaux_element *range,
 
 	if (run.waypoint &&
 	    (run.size < range->size || oc->cause == CAUSE_EXCEPTION)) {
-		if (oc->cause != CAUSE_SOURCE_ADDRESS &&
-		    run.waypoint->traits & WAYPOINT_RECENT)
-			opencsd_warn(
-				oc,
-				"the branch instructions of Armv9.5 and later");
-		if (oc->in_step && oc->cause != CAUSE_SOURCE_ADDRESS)
+		if (oc->cause != CAUSE_SOURCE_ADDRESS) {
+			if (run.waypoint->traits & WAYPOINT_RECENT)
+				opencsd_warn_of_new_branches(oc);
 			return false;
+		}
 		/* Only a source address passes waypoints, and it ends at one. */
 		run = code_scan_all(&flow->code, range->value, range->size,
 				    flow->protocol.wfx);
@@ -118,53 +112,11 @@ static void no_code(struct opencsd *oc, uint64_t addr)
 {
 	struct flow *flow = oc->backend.flow;
 
-	if (oc->in_step && oc->cause != CAUSE_SOURCE_ADDRESS &&
+	if (oc->cause != CAUSE_SOURCE_ADDRESS &&
 	    !starts_well(oc, addr | (flow->pc & ADDRESS_T32)))
 		return;
 	flow_gap(flow, PERFAUX_GAP_NO_CODE, addr);
 	oc->cause = CAUSE_NONE;
-}
-
-static void context(struct flow *flow, const ocsd_pe_context *c)
-{
-	flow_context(flow,
-		     (c->exception_level & CONTEXT_EL) |
-			     (c->bits64 ? CONTEXT_AARCH64 : 0) |
-			     (c->security_level != ocsd_sec_secure ?
-				      CONTEXT_NS :
-				      0) |
-			     (c->vmid_valid ? CONTEXT_HAS_VMID : 0) |
-			     (c->ctxt_id_valid ? CONTEXT_HAS_ID : 0),
-		     c->vmid, c->context_id);
-}
-
-/* In step, these are taken from the packets. */
-static void resolved(struct flow *flow, const ocsd_generic_trace_elem *e)
-{
-	switch (e->elem_type) {
-	case OCSD_GEN_TRC_ELEM_TRACE_ON:
-		flow_gap(flow, PERFAUX_GAP_TRACE_ON, 0);
-		break;
-	case OCSD_GEN_TRC_ELEM_PE_CONTEXT:
-		context(flow, &e->context);
-		break;
-	case OCSD_GEN_TRC_ELEM_TIMESTAMP:
-		flow_timestamp(flow, e->timestamp);
-		break;
-	case OCSD_GEN_TRC_ELEM_EXCEPTION:
-		flow_exception(flow, e->exception_number, e->en_addr);
-		break;
-	case OCSD_GEN_TRC_ELEM_MEMTRANS:
-		if (e->mem_trans == OCSD_MEM_TRANS_FAIL)
-			flow_gap(flow, PERFAUX_GAP_UNKNOWN, 0);
-		break;
-	case OCSD_GEN_TRC_ELEM_I_RANGE_NOPATH:
-	case OCSD_GEN_TRC_ELEM_ADDR_UNKNOWN:
-		flow_gap(flow, PERFAUX_GAP_UNKNOWN, 0);
-		break;
-	default:
-		break;
-	}
 }
 
 ocsd_datapath_resp_t opencsd_element(const void *arg, ocsd_trc_index_t index,
@@ -180,7 +132,5 @@ ocsd_datapath_resp_t opencsd_element(const void *arg, ocsd_trc_index_t index,
 		range(oc, e);
 	else if (e->elem_type == OCSD_GEN_TRC_ELEM_ADDR_NACC)
 		no_code(oc, e->st_addr);
-	else if (!oc->in_step)
-		resolved(flow, e);
 	return flow->error ? OCSD_RESP_FATAL_SYS_ERR : OCSD_RESP_CONT;
 }

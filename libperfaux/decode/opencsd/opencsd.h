@@ -5,7 +5,6 @@
 
 #include <opencsd/c_api/opencsd_c_api.h>
 #include "decode/backend.h"
-#include "decode/opencsd/speculation.h"
 
 /* The packet that OpenCSD is decoding. */
 enum opencsd_cause {
@@ -19,18 +18,15 @@ struct opencsd {
 	struct backend backend;
 	dcd_tree_handle_t tree;
 	bool started; /* it has had a sync since it was last reset */
-	bool old, warned; /* it has the faults that we know of */
+	bool warned;
 	bool has_changing_code; /* it has been given code with no id */
 	bool own_packet; /* the one being sent is not from the trace */
-	bool address_due; /* the last Q packet had none */
-	struct in_flight in_flight;
+	unsigned int waiting; /* packets since the last waypoint */
 	/*
-	 * Without speculation or Q elements, each range comes straight after
-	 * its packet. We then follow the packets too, and check OpenCSD's place
-	 * against ours: it walks on from stale addresses, and drops the
-	 * contexts and timestamps at the end of trace.
+	 * Each range comes straight after its packet. So we follow the packets
+	 * too, and check OpenCSD's place against ours: it walks on from stale
+	 * addresses, and drops the contexts and timestamps at the end of trace.
 	 */
-	bool in_step;
 	enum opencsd_cause cause;
 	unsigned int atoms_left; /* in the current packet */
 	bool in_exception, at_target; /* its address is the next packet */
@@ -46,8 +42,8 @@ int opencsd_open(struct opencsd *oc, const struct perfaux_unit *unit,
 size_t opencsd_send(struct opencsd *oc, const uint8_t *trace, size_t size);
 void opencsd_restart(struct opencsd *oc);
 void opencsd_close(struct opencsd *oc);
-/* Says, once, that this version gets @what wrong, if it is one that does. */
-void opencsd_warn(struct opencsd *oc, const char *what);
+/* Says, once, that this version misses them, if it is one that does. */
+void opencsd_warn_of_new_branches(struct opencsd *oc);
 
 /* elements.c: what it reports. */
 ocsd_datapath_resp_t opencsd_element(const void *arg, ocsd_trc_index_t index,

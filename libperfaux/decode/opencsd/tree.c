@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <string.h>
 #include "decode/opencsd/opencsd.h"
+#include "decode/registers.h"
 
 /* The first version that we have seen decode all the test snapshots. */
 #define GOOD_VERSION 0x010800
@@ -22,7 +23,7 @@ static uint32_t read_code(const void *arg, const ocsd_vaddr_t addr,
 
 	(void)space;
 	/* Do not let it walk far from a place that is wrong anyway. */
-	if (oc->in_step && oc->cause == CAUSE_NONE)
+	if (oc->cause == CAUSE_NONE)
 		return 0;
 	stretch = code_find(&oc->backend.flow->code, addr);
 	if (!stretch)
@@ -41,8 +42,9 @@ static ocsd_err_t add_decoder(struct opencsd *oc,
 		.reg_idr0 = unit->trcidr0,
 		.reg_idr1 = unit->trcidr1,
 		.reg_idr2 = unit->trcidr2,
-		.reg_idr8 = unit->trcidr8,
-		.reg_configr = unit->trcconfigr,
+		/* The resolver leaves no speculation and no Q elements. */
+		.reg_idr8 = 0,
+		.reg_configr = unit->trcconfigr & ~TRCCONFIGR_QE,
 		.reg_traceidr =
 			1, /* raw trace may have one that frames forbid */
 		.arch_ver = ARCH_AA64,
@@ -96,7 +98,6 @@ int opencsd_open(struct opencsd *oc, const struct perfaux_unit *unit,
 	char text[256];
 	ocsd_err_t ret;
 
-	oc->old = ocsd_get_version() < GOOD_VERSION;
 	pthread_mutex_lock(&globals_lock);
 	ret = build_tree(oc, unit, monitor);
 	pthread_mutex_unlock(&globals_lock);
@@ -143,24 +144,21 @@ size_t opencsd_send(struct opencsd *oc, const uint8_t *trace, size_t size)
 void opencsd_restart(struct opencsd *oc)
 {
 	oc->cause = CAUSE_NONE;
-	if (oc->started && !oc->in_step && !oc->backend.failed)
-		process(oc, OCSD_OP_EOT, NULL, 0);
 	if (oc->started)
 		process(oc, OCSD_OP_RESET, NULL, 0);
 	oc->backend.failed = false;
 	oc->started = false;
 	oc->in_exception = false;
-	oc->address_due = false;
 	oc->atoms_left = 0;
-	oc->in_flight = (struct in_flight){ 0 };
+	oc->waiting = 0;
 }
 
-void opencsd_warn(struct opencsd *oc, const char *what)
+void opencsd_warn_of_new_branches(struct opencsd *oc)
 {
-	if (oc->warned || !oc->old)
+	if (oc->warned || ocsd_get_version() >= GOOD_VERSION)
 		return;
 	oc->warned = true;
 	note(&oc->backend.flow->log,
-	     "OpenCSD %s is too old for %s, so ranges may be missing or wrong; version %s decodes them",
-	     ocsd_get_version_str(), what, GOOD_VERSION_TEXT);
+	     "OpenCSD %s is too old for the branch instructions of Armv9.5 and later, so ranges may be missing or wrong; version %s decodes them",
+	     ocsd_get_version_str(), GOOD_VERSION_TEXT);
 }

@@ -159,8 +159,8 @@ check "a source is of another kind" after 'sed -i s/=ETE/=PTM/ ete.ini' 3 "of ty
 check "the trace has no sync" after 'echo nothing >trace.bin' 3 "no sync packet"
 check "the trace is corrupt" after 'printf "\x93" >>trace.bin' \
 	0 "first at byte 24 of trace ID 0x10"
-check "the native decoder refuses speculation" after 'echo TRCIDR8=4 >>ete.ini' \
-	1 "does not cover speculation" --decoder native
+check "the unit traces data" after 'sed -i s/^TRCCONFIGR.*/TRCCONFIGR=0x10001/ ete.ini' \
+	1 "data or conditional trace"
 
 check_data "real hardware's 1,740,344 ranges" real_hardware
 check_data "all buffers, or one" all_buffers_or_one

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause */
 /* Address fields, which give only the bits that differ from a recent address. */
-#ifndef DECODE_NATIVE_ADDRESS_H
-#define DECODE_NATIVE_ADDRESS_H
+#ifndef DECODE_ADDRESS_H
+#define DECODE_ADDRESS_H
 
 #include "decode/bytes.h"
 #include "decode/flow.h"
@@ -57,6 +57,23 @@ address_read(struct recent_addresses *recent, const uint8_t **packet,
 	}
 	address_remember(recent, addr);
 	return addr;
+}
+
+/*
+ * Writes a packet with a long address, and returns its end. @header is that for
+ * words; the next is that for T32.
+ */
+static inline uint8_t *address_write(uint8_t *p, uint8_t header, uint64_t addr)
+{
+	int bits = packet_types[header].address == ADDRESS_64 ? 64 : 32;
+	bool t32 = addr & ADDRESS_T32;
+
+	*p++ = header + t32;
+	*p++ = addr >> (t32 ? 1 : 2) & 0x7f;
+	*p++ = t32 ? addr >> 8 : addr >> 9 & 0x7f;
+	for (int shift = 16; shift < bits; shift += 8)
+		*p++ = addr >> shift;
+	return p;
 }
 
 #endif
