@@ -13,7 +13,8 @@ struct backend {
 	 */
 	size_t (*decode)(struct backend *backend, const uint8_t *trace,
 			 size_t size);
-	/* The trace breaks off here. It may be NULL. */
+	/* A sync comes next, or the trace breaks off. Either may be NULL. */
+	void (*sync)(struct backend *backend);
 	void (*restart)(struct backend *backend);
 	void (*free)(struct backend *backend);
 	struct flow *flow;

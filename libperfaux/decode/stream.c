@@ -20,6 +20,8 @@ static void break_off(struct stream *s, enum perfaux_gap why, uint64_t value)
 
 static void synced(struct stream *s)
 {
+	if (s->backend->sync)
+		s->backend->sync(s->backend);
 	flow_emit(&s->flow, (struct perfaux_element){ .kind = PERFAUX_SYNC });
 	if (s->state == WANT_SYNC)
 		s->state = WANT_TRACE_INFO;

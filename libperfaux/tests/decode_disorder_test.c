@@ -140,8 +140,8 @@ static void what_waits_is_bounded(void **state)
 			put(&trace, &(struct packet)PACKET("\x02\x01"));
 		got = decode_bytes(&how, trace.at, trace.len);
 		keep_kinds(&got, 1 << PERFAUX_GAP);
-		assert_int_equal(got.len, 1);
-		assert_int_equal(got.at->detail, PERFAUX_GAP_CORRUPT);
+		assert_int_equal(got.len, 1 + depth);
+		assert_int_equal(got.at[depth].detail, PERFAUX_GAP_CORRUPT);
 		vec_free(&got);
 		vec_free(&trace);
 	}

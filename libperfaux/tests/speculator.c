@@ -9,6 +9,7 @@ struct speculator {
 	byte_vec out;
 	uint64_t seed;
 	uint32_t depth, max_depth;
+	bool return_stack; /* which a mispredict would empty */
 };
 
 static void put(struct speculator *s, uint8_t byte)
@@ -50,8 +51,9 @@ static void put_wrong_path(struct speculator *s, uint32_t count)
 static void guess_atom(struct speculator *s, bool taken)
 {
 	uint32_t wrong = 1 + random_below(&s->seed, MAX_WRONG);
+	uint32_t how = random_below(&s->seed, 12);
 
-	switch (random_below(&s->seed, 12)) {
+	switch (s->return_stack && how < 5 ? 0 : how) {
 	case 0: /* a wrong path, and a cancel */
 		put_wrong_path(s, wrong);
 		put(s, 0x2e);
@@ -92,8 +94,10 @@ static void guess_atom(struct speculator *s, bool taken)
 byte_vec speculate(const byte_vec *trace, const struct perfaux_unit *unit,
 		   uint64_t seed)
 {
-	struct speculator s = { .seed = seed, .max_depth = unit->trcidr8 };
 	struct protocol protocol = protocol_of(unit);
+	struct speculator s = { .seed = seed,
+				.max_depth = unit->trcidr8,
+				.return_stack = protocol.return_stack };
 	const uint8_t *p =
 		memmem(trace->at, trace->len, sync_packet, SYNC_SIZE);
 	const uint8_t *end = trace->at + trace->len;

@@ -33,6 +33,7 @@ static const struct word {
 	{ "nocode@", PERFAUX_GAP, PERFAUX_GAP_NO_CODE, 0 },
 	{ "corrupt", PERFAUX_GAP, PERFAUX_GAP_CORRUPT, 0 },
 	{ "overflow", PERFAUX_GAP, PERFAUX_GAP_OVERFLOW, 0 },
+	{ "unknown", PERFAUX_GAP, PERFAUX_GAP_UNKNOWN, 0 },
 	{ "sync", PERFAUX_SYNC, 0, 0 },
 	{ "tid=", PERFAUX_CONTEXT, 0, PERFAUX_CONTEXT_F_ID },
 	{ "t=", PERFAUX_TIMESTAMP, 0, 0 },

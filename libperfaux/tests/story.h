@@ -8,7 +8,7 @@
  *                 ind, lr (BR X30) and eret; nottaken for a condition that failed
  *   ...+sp, +fp   it loads SP, or restores it from the frame pointer
  *   irq@110       an exception and its return address; likewise svc and abort
- *   on, nocode@200, corrupt, overflow, sync, tid=7, t=1000 (decimal)
+ *   on, nocode@200, corrupt, overflow, unknown, sync, tid=7, t=1000 (decimal)
  */
 #ifndef TESTS_STORY_H
 #define TESTS_STORY_H

@@ -301,9 +301,14 @@ static bool scan_for_restart(struct lane *lane)
 	for (; lane->scanned + 1 < lane->elements.len; lane->scanned++) {
 		size_t i = lane->scanned;
 
-		if (i > lane->head && at[i].kind == PERFAUX_SYNC &&
-		    is_gap(&at[i + 1], PERFAUX_GAP_TRACE_ON))
+		if (i == lane->head ||
+		    !is_gap(&at[i + 1], PERFAUX_GAP_TRACE_ON))
+			continue;
+		if (at[i].kind == PERFAUX_SYNC)
 			return true;
+		/* A run that ends in doubt must not pass for part of the next. */
+		if (is_gap(&at[i], PERFAUX_GAP_UNKNOWN))
+			lane->truncated = true;
 	}
 	return false;
 }

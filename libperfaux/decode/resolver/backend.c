@@ -31,11 +31,11 @@ static void finish_last(struct resolver *r, const struct item *item)
 	}
 }
 
-static void pass_on(struct resolver *r)
+static void pass_on(struct resolver *r, bool all)
 {
 	const struct item *item;
 
-	while (!r->next->failed && (item = queue_take(&r->queue))) {
+	while (!r->next->failed && (item = queue_take(&r->queue, all))) {
 		if (item->role != ITEM_LASTING) {
 			finish_last(r, item);
 			r->last = *item;
@@ -43,15 +43,27 @@ static void pass_on(struct resolver *r)
 		if (!r->next->failed &&
 		    packet_types[*item->packet].kind != PACKET_Q)
 			r->next->decode(r->next, item->packet, item->size);
+		/* The unit's return stack went by its first guess. */
+		if (item->corrected)
+			r->backend.flow->depth = 0;
 	}
 }
 
-static void restart(struct backend *backend)
+static void before_sync(struct backend *backend)
 {
-	struct resolver *r = container_of(backend, struct resolver, backend);
+	pass_on(container_of(backend, struct resolver, backend), true);
+}
 
+/* With @gap there is one in any case. */
+static void give_up(struct resolver *r, bool gap)
+{
+	pass_on(r, true);
+	/* What is left may have run, so no sample may take this for the end. */
+	if (gap || r->queue.depth || r->next->failed ||
+	    packet_types[*r->last.packet].kind == PACKET_Q)
+		flow_gap(r->backend.flow, PERFAUX_GAP_UNKNOWN, 0);
 	queue_cancel(&r->queue, r->queue.depth);
-	pass_on(r);
+	pass_on(r, true);
 	if (r->next->restart)
 		r->next->restart(r->next);
 	r->queue.oldest = r->queue.end;
@@ -60,6 +72,11 @@ static void restart(struct backend *backend)
 	r->begun = false;
 	r->has_context = false;
 	r->context = 0;
+}
+
+static void restart(struct backend *backend)
+{
+	give_up(container_of(backend, struct resolver, backend), false);
 	backend->failed = false;
 }
 
@@ -74,11 +91,11 @@ static size_t decode(struct backend *backend, const uint8_t *trace, size_t size)
 		/* The unit counts otherwise, so this is another piece of trace. */
 		if (*p == HEADER_TRACE_INFO && r->begun &&
 		    packet_speculation(p) != r->queue.depth) {
-			restart(backend);
-			flow_gap(backend->flow, PERFAUX_GAP_UNKNOWN, 0);
+			give_up(r, true);
+			flow_reset(backend->flow);
 		}
 		backend->failed = !resolver_read(r, p, len);
-		pass_on(r);
+		pass_on(r, !backend->flow->protocol.max_speculation);
 		backend->failed |= r->next->failed;
 		p += len;
 	}
@@ -103,6 +120,7 @@ int resolver_new(struct backend **backend, struct perfaux_error *err)
 		return fail_nomem(err);
 	}
 	r->backend = (struct backend){ .decode = decode,
+				       .sync = before_sync,
 				       .restart = restart,
 				       .free = destroy,
 				       .flow = next->flow };

@@ -13,6 +13,10 @@ static bool is_waypoint(const struct item *item)
 
 bool queue_add(struct queue *queue, const struct item *item, uint32_t max_depth)
 {
+	/* A second target corrects the first. */
+	if (item->role == ITEM_TARGET && queue->end != queue->oldest &&
+	    at(queue, queue->end - 1)->role == ITEM_TARGET)
+		queue->end--;
 	if (queue->end - queue->oldest == QUEUE_SIZE)
 		return false;
 	*at(queue, queue->end++) = *item;
@@ -70,26 +74,28 @@ bool queue_mispredict(struct queue *queue)
 {
 	uint32_t newest = go_back(queue, 1);
 
-	if (!queue->depth)
+	if (!queue->depth && !queue->waypoints)
 		return false;
 	/* With none here, it corrects an atom from before the sync. */
 	if (queue->waypoints) {
 		if (at(queue, newest)->role != ITEM_ATOM)
 			return false;
 		at(queue, newest)->packet[0] ^= 1;
+		at(queue, newest)->corrected = true;
 	}
 	drop(queue, newest, 1U << ITEM_TARGET);
 	return true;
 }
 
-const struct item *queue_take(struct queue *queue)
+const struct item *queue_take(struct queue *queue, bool all)
 {
 	const struct item *item = at(queue, queue->oldest);
+	uint32_t later = queue->waypoints - is_waypoint(item);
 
-	if (queue->oldest == queue->end ||
-	    queue->waypoints - is_waypoint(item) < queue->depth)
+	if (queue->oldest == queue->end || later < queue->depth ||
+	    (later == queue->depth && item->role == ITEM_ATOM && !all))
 		return NULL;
-	queue->waypoints -= is_waypoint(item);
+	queue->waypoints = later;
 	queue->oldest++;
 	return item;
 }

@@ -21,6 +21,7 @@ enum item_role {
 /* A packet that depends on no other that could be cancelled. */
 struct item {
 	uint8_t role, size;
+	bool corrected; /* by a mispredict */
 	uint8_t packet[16]; /* a timestamp is the longest */
 };
 
@@ -39,9 +40,10 @@ bool queue_cancel(struct queue *queue, uint32_t count);
 bool queue_mispredict(struct queue *queue);
 
 /*
- * Removes the oldest item if it is certain, or else returns NULL. The item lasts
- * until the next is added.
+ * Removes the oldest item if it is certain, or else returns NULL. It lasts until the
+ * next is added. The newest committed atom and its target can yet be corrected, so
+ * they count as certain only with @all.
  */
-const struct item *queue_take(struct queue *queue);
+const struct item *queue_take(struct queue *queue, bool all);
 
 #endif
