@@ -17,7 +17,7 @@ void build_id_hex(const struct build_id *id, char hex[BUILD_ID_HEX_SIZE])
 
 bool build_id_equal(const struct build_id *a, const struct build_id *b)
 {
-	for (size_t i = 0; i < sizeof(a->bytes); i++) {
+	for (size_t i = 0; i < a->size || i < b->size; i++) {
 		if ((i < a->size ? a->bytes[i] : 0) !=
 		    (i < b->size ? b->bytes[i] : 0))
 			return false;

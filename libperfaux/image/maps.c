@@ -137,9 +137,33 @@ static struct map_node *join(struct map_node *low, struct map_node *high)
 	return root;
 }
 
-int maps_put(struct maps *maps, const struct mapping *map)
+/*
+ * Most mappings cover nothing, and then one descent is enough: it passes both
+ * neighbours. Changes nothing if it meets an overlap or a shared node.
+ */
+static bool put_in_gap(struct maps *maps, struct map_node *node)
 {
-	struct map_node *node, *tail = NULL, *low, *covered, *high;
+	struct map_node **link = &maps->root, **place = NULL;
+	const struct mapping *map = &node->map;
+
+	for (struct map_node *at; (at = *link);) {
+		if (at->refs > 1 ||
+		    (at->map.start < map->end && map->start < at->map.end))
+			return false;
+		if (!place && at->priority < node->priority)
+			place = link;
+		link = at->map.start < map->start ? &at->right : &at->left;
+	}
+	place = place ?: link;
+	split(*place, map->start, &node->left, &node->right);
+	*place = node;
+	return true;
+}
+
+static int put_over(struct maps *maps, struct map_node *node)
+{
+	struct map_node *tail = NULL, *low, *covered, *high;
+	const struct mapping *map = &node->map;
 	struct mapping *before, *last;
 
 	if (own_path(maps, map->start, &before) ||
@@ -151,11 +175,6 @@ int maps_put(struct maps *maps, const struct mapping *map)
 			return -ENOMEM;
 		tail->map.start = map->end;
 	}
-	node = node_new(maps, map);
-	if (!node) {
-		node_put(maps, tail);
-		return -ENOMEM;
-	}
 	if (before)
 		before->end = min_u64(before->end, map->start);
 	split(maps->root, map->start, &low, &high);
@@ -163,4 +182,14 @@ int maps_put(struct maps *maps, const struct mapping *map)
 	maps->root = join(join(low, node), join(tail, high));
 	node_put(maps, covered);
 	return 0;
+}
+
+int maps_put(struct maps *maps, const struct mapping *map)
+{
+	struct map_node *node = node_new(maps, map);
+
+	if (node && (put_in_gap(maps, node) || !put_over(maps, node)))
+		return 0;
+	node_put(maps, node);
+	return -ENOMEM;
 }
