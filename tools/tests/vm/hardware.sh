@@ -39,7 +39,7 @@ ends()
 }
 
 # The second report has a program whose frame pointers lie, and a kernel that
-# logs errors.
+# logs errors. A kselftest may fit between two of those, so it runs until one lands.
 run_good_and_bad()
 {
 	local programs=$top/tools/tests/programs
@@ -55,9 +55,13 @@ run_good_and_bad()
 		while usleep 5000; do
 			echo '<3>nfs: secret-host is down, says secret-daemon' >/dev/kmsg
 		done >/dev/null 2>&1 &
-		${0%/*}/real "$@"
-		status=$?
+		for try in $(seq 50); do
+			said=$(${0%/*}/real "$@")
+			status=$?
+			[ $status = 0 ] || break
+		done
 		kill $!
+		echo "$said"
 		exit $status
 		WRAPPER
 		chmod +x $kit/coresight

@@ -24,8 +24,10 @@ is_right()
 	[ "$1" != zero-ip ] || (($(total zero_ip "$totals") > 0))
 
 	# A whole window must be right too. It may stop short where one library
-	# replaced another, or at what may be the last sample's handler.
-	totals=$(judge_case "$1" --whole-window) || [[ $1 == @(dlopen|kernel-*) ]]
+	# replaced another, at what may be the last sample's handler, or at a
+	# periodic sync that looks like a resume.
+	totals=$(judge_case "$1" --whole-window) ||
+		[[ $1 == @(dlopen|kernel-*|pause-resume-signals) ]]
 	same 0 "$(total wrong "$totals")"
 }
 

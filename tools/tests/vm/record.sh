@@ -54,6 +54,7 @@ exits()
 }
 
 # traced NAME PERCENT: at least so many of the workload's samples have branches.
+# One more may lack them: any sample can fall before a thread's first branch on a CPU.
 traced()
 {
 	"$perfaux" script -i "$part/$1.data" --symfs root --itrace=L4 -G \
@@ -61,7 +62,7 @@ traced()
 		$2 ~ /^work/ { all++; traced += NF > 2 }
 		END {
 			print traced + 0 " of " all + 0 " have branches"
-			exit !(all && 100 * traced >= least * all)
+			exit !(traced && 100 * (traced + 1) >= least * all)
 		}'
 }
 
