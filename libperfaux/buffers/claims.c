@@ -1,17 +1,11 @@
 // SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
 #include "buffers/claims.h"
 
-#define MANY_STARTS 2
-/* A tracer is on within so long of the record of its start. */
-#define START_NS 1000000
-
 /* The tracing event of one CPU or thread. */
 struct tracer {
 	uint64_t published_at; /* when it last published some bytes */
 	uint64_t drained_at; /* or none, which shows that it had none */
 	uint64_t started_at; /* first after that; 0 if it has not */
-	uint64_t last_start;
-	uint32_t nr_starts; /* since it last published some bytes */
 	uint32_t running; /* the only thread that has run since, or PERFAUX_NONE */
 };
 
@@ -34,8 +28,6 @@ static struct tracer *need_tracer(struct claims *claims, uint32_t cpu,
 
 static void on_start(struct tracer *tracer, const struct record *record)
 {
-	tracer->nr_starts += tracer->nr_starts < MANY_STARTS;
-	tracer->last_start = record->time;
 	if (!tracer->started_at) {
 		tracer->started_at = record->time;
 		tracer->running = record->tid;
@@ -57,53 +49,11 @@ static uint64_t on_publish(const struct claims *claims, struct tracer *tracer,
 	if (shared_sink)
 		since = record->aux.offset ? tracer->published_at :
 					     claims->first_start;
-	if (record->aux.size) {
+	if (record->aux.size)
 		tracer->published_at = record->time;
-		tracer->nr_starts = 0;
-	}
 	tracer->drained_at = record->time;
 	tracer->started_at = 0;
 	tracer->running = record->tid;
-	return since;
-}
-
-static bool may_share_sink(const struct env *env, uint32_t cpu, uint32_t other)
-{
-	const struct cpu_unit *a = env_unit(env, cpu),
-			      *b = env_unit(env, other);
-
-	return !a || !b || !a->sink || !b->sink || a->sink == b->sink;
-}
-
-/*
- * Nobody else can empty a sink while a tracer is on. So one that has started once since
- * it last did so, or has only paused, finds all of that run there and no other. That
- * fails only if it started just as another was emptying the sink. After several starts
- * the same goes for the last run, but older ones may be there too.
- */
-static uint64_t last_run_since(const struct claims *claims,
-			       const struct tracer *tracer,
-			       const struct claim *claim)
-{
-	bool other_emptied =
-		claims->emptied_by != claim->cpu &&
-		may_share_sink(claims->env, claim->cpu, claims->emptied_by);
-	uint64_t since = tracer->nr_starts ? tracer->started_at :
-					     tracer->published_at;
-
-	if (tracer->nr_starts == MANY_STARTS)
-		since = tracer->last_start;
-	if (!claims->first_start ||
-	    (tracer->nr_starts == MANY_STARTS &&
-	     (claims->has_pauses || claims->lost_at >= since)))
-		return 0;
-	if (other_emptied && claims->emptied_at >= since)
-		return 0;
-	/* It may have run on after a pause, and stopped while another kept the sink. */
-	if (claims->has_pauses && tracer->nr_starts && tracer->published_at &&
-	    claim->other_started_at + START_NS >= tracer->published_at &&
-	    !(other_emptied && claims->emptied_at > tracer->published_at))
-		return 0;
 	return since;
 }
 
@@ -123,10 +73,6 @@ static void make_claim(const struct claims *claims, struct claim *claim,
 		.pid = record->pid,
 		.tid = record->tid,
 		.cpu = record->cpu,
-		.whole_since = claims->lost_at,
-		.other_started_at = record->cpu == claims->started_on ?
-					    claims->other_started_at :
-					    claims->started_at,
 	};
 	/* In a ring, the driver has already moved the offset past the trace. */
 	if (claim->overwritten) {
@@ -137,11 +83,6 @@ static void make_claim(const struct claims *claims, struct claim *claim,
 		      (claims->several_cpus ||
 		       record->cpu != claims->first_cpu ||
 		       !claims->first_start);
-	if (on_cpu && claim->traits.interleaved && !claim->overwritten) {
-		claim->held_since = on_cpu->last_start;
-		claim->last_run_since = last_run_since(claims, on_cpu, claim);
-		claim->one_run = on_cpu->nr_starts < MANY_STARTS;
-	}
 	if (on_cpu) {
 		claim->one_task = claims->shows_switches && !shared_sink &&
 				  on_cpu->running == record->tid;
@@ -166,14 +107,6 @@ static int on_tracer_record(struct claims *claims, const struct record *record,
 		return -ENOMEM;
 	if (record->type == PERF_RECORD_AUX) {
 		make_claim(claims, claim, record, on_cpu, in_thread);
-		/* Most of what goes to a ring is never copied. */
-		if (record->aux.size &&
-		    (claim->overwritten || claim->traits.lost_end))
-			claims->lost_at = record->time;
-		if (record->aux.size && claim->traits.interleaved) {
-			claims->emptied_at = record->time;
-			claims->emptied_by = record->cpu;
-		}
 		return 1;
 	}
 
@@ -181,10 +114,6 @@ static int on_tracer_record(struct claims *claims, const struct record *record,
 		claims->first_start = record->time;
 		claims->first_cpu = record->cpu;
 	}
-	if (record->cpu != claims->started_on)
-		claims->other_started_at = claims->started_at;
-	claims->started_on = record->cpu;
-	claims->started_at = record->time;
 	claims->several_cpus |= record->cpu != claims->first_cpu;
 	if (on_cpu)
 		on_start(on_cpu, record);
@@ -193,49 +122,46 @@ static int on_tracer_record(struct claims *claims, const struct record *record,
 	return 0;
 }
 
+static void on_switch_or_loss(struct claims *claims,
+			      const struct record *record)
+{
+	struct tracer *tracer = table_get(
+		&claims->tracers, cpu_or_thread(record->cpu, record->tid));
+	bool lost = record->type == PERF_RECORD_LOST;
+
+	if (tracer && (lost || record->tid != tracer->running))
+		tracer->running = PERFAUX_NONE;
+	/* A start that follows cannot vouch for what was lost. */
+	if (tracer && lost && !tracer->started_at)
+		tracer->started_at = tracer->drained_at ?: 1;
+}
+
 int claims_update(struct claims *claims, const struct record *record,
 		  struct claim *claim)
 {
-	struct tracer *tracer;
+	int ret = 0;
 
 	switch (record->type) {
 	case PERF_RECORD_AUX:
 	case PERF_RECORD_ITRACE_START:
-		return on_tracer_record(claims, record, claim);
+		ret = on_tracer_record(claims, record, claim);
+		break;
 	case PERF_RECORD_SWITCH:
 	case PERF_RECORD_SWITCH_CPU_WIDE:
 	case PERF_RECORD_LOST:
-		if (record->type == PERF_RECORD_LOST)
-			claims->lost_at = record->time;
-		tracer = table_get(&claims->tracers,
-				   cpu_or_thread(record->cpu, record->tid));
-		if (tracer && (record->type == PERF_RECORD_LOST ||
-			       record->tid != tracer->running))
-			tracer->running = PERFAUX_NONE;
-		/* A start that follows cannot vouch for what was lost. */
-		if (tracer && record->type == PERF_RECORD_LOST &&
-		    !tracer->started_at)
-			tracer->started_at = tracer->drained_at ?: 1;
-		if (tracer && record->type == PERF_RECORD_LOST)
-			tracer->nr_starts = MANY_STARTS;
-		return 0;
-	case PERF_RECORD_UNTHROTTLE:
-		/* This start has no record of its own. */
-		tracer = table_get(&claims->tracers,
-				   cpu_or_thread(record->cpu, record->tid));
-		if (tracer) {
-			tracer->nr_starts = MANY_STARTS;
-			tracer->last_start = record->time;
-		}
-		return 0;
+		on_switch_or_loss(claims, record);
+		break;
 	case PERF_RECORD_EXIT:
 		free(table_remove(&claims->tracers,
 				  cpu_or_thread(PERFAUX_NONE,
 						record->task.tid)));
-		return 0;
+		break;
 	default:
-		return 0;
+		break;
 	}
+	if (ret < 0)
+		return ret;
+	return sinks_update(&claims->sinks, record, &claim->emptying) ?: ret;
 }
 
 void claims_free(struct claims *claims)
@@ -243,4 +169,5 @@ void claims_free(struct claims *claims)
 	table_for_each(slot, &claims->tracers)
 		free(slot->value);
 	table_free(&claims->tracers);
+	sinks_free(&claims->sinks);
 }

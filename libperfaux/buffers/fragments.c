@@ -34,6 +34,7 @@ struct fragments {
 	uint64_t missing_at; /* of the last claim whose bytes are not all here */
 	size_t nr_events; /* that have been looked at */
 	bool timed, per_thread;
+	bool has_frames; /* some claim was of a shared sink */
 	const struct buffer *latest; /* to have been given bytes */
 	bool overfull; /* a buffer may have MAX_WAITING that are overdue */
 	size_t nr_exits; /* since the copies of rings were last read */
@@ -48,6 +49,7 @@ struct fragments *fragments_new(const struct env *env,
 	if (!fragments)
 		return NULL;
 	fragments->env = fragments->claims.env = fragments->copies.env = env;
+	fragments->claims.sinks.env = env;
 	fragments->dropped = dropped;
 	return fragments;
 }
@@ -118,6 +120,7 @@ static int add_claim(struct fragments *fragments, struct claim *claim)
 		return 0;
 	fragments->claimed += claim->end - claim->offset;
 	claim->claimed_through = fragments->claimed;
+	fragments->has_frames |= claim->traits.interleaved;
 	fragments->with_holes += claim->traits.has_holes;
 	if (fragments->queue_head > fragments->queue.len / 2) {
 		fragments->queue.len -= fragments->queue_head;
@@ -166,18 +169,21 @@ int fragments_update(struct fragments *fragments, const struct record *record,
 	int ret;
 
 	for (; fragments->nr_events < env->events.len; fragments->nr_events++) {
-		const struct perf_attr *attr =
-			&env->events.at[fragments->nr_events]->attr;
+		const struct event *event =
+			env->events.at[fragments->nr_events];
+		const struct perf_attr *attr = &event->attr;
 
 		fragments->timed |= !!(attr->sample_type & PERF_SAMPLE_TIME);
 		fragments->claims.shows_switches |= attr->context_switch;
-		fragments->claims.has_pauses |= attr->aux_pause;
+		fragments->claims.sinks.has_pauses |= attr->aux_pause;
+		fragments->claims.sinks.cpu_wide |=
+			event->cpu_wide && attr->type == env->trace_pmu;
 	}
 	if (record->type == PERF_RECORD_AUXTRACE)
 		return add_bytes(fragments, record, err);
 	fragments->now = max_u64(fragments->now, record->time);
 	fragments->nr_exits += record->type == PERF_RECORD_EXIT;
-	if (fragments->claims.emptied_at &&
+	if (fragments->has_frames &&
 	    (record->type == PERF_RECORD_ITRACE_START ||
 	     (record->type == PERF_RECORD_SAMPLE && record->event &&
 	      record->event->attr.aux_pause)))
@@ -234,13 +240,7 @@ void fragment_describe(struct fragment *fragment, const struct buffer *buffer,
 	fragment->since = per_cpu ? claim->since_on_cpu :
 				    claim->since_in_thread;
 	fragment->until = claim->until;
-	fragment->whole_since = fragment->since;
-	if (per_cpu && claim->traits.interleaved)
-		fragment->whole_since =
-			max_u64(fragment->since, claim->whole_since);
-	fragment->held_since = per_cpu ? claim->held_since : 0;
-	fragment->last_run_since = claim->last_run_since;
-	fragment->one_run = claim->one_run;
+	fragment->emptying = claim->emptying;
 	fragment->ends_at_pause = claim->ends_at_pause;
 	fragment->one_task = claim->one_task;
 	fragment->joined = claim->joined;
@@ -326,8 +326,8 @@ static int next_claimed(struct fragments *fragments, enum input_state input,
 
 		if (must_wait(fragments, claim, buffer, input))
 			return 0;
-		claim->whole_since =
-			max_u64(claim->whole_since, fragments->missing_at);
+		claim->emptying.sure_since = max_u64(claim->emptying.sure_since,
+						     fragments->missing_at);
 		if (buffer)
 			ret = take_claimed(fragments, claim, buffer, fragment);
 		if (!ret || claim->offset < claim->end)

@@ -10,9 +10,6 @@
 
 #include "buffers/claims.h"
 
-/* How long after a fragment is published a sample in it may still be timed. */
-#define FRAGMENT_SLACK_NS 1000000
-
 struct fragment {
 	uint8_t *bytes; /* the caller frees them */
 	size_t size;
@@ -21,11 +18,8 @@ struct fragment {
 	bool per_cpu;
 	uint32_t pid, tid, cpu; /* who published it, and where */
 	uint64_t since, until; /* its trace ran between these times */
-	uint64_t whole_since; /* none of its CPUs' trace after this time is lost */
-	uint64_t held_since; /* as in struct claim */
-	/* So are these, which speak only of the trace of .cpu. */
-	uint64_t last_run_since;
-	bool one_run, ends_at_pause;
+	struct emptying emptying; /* these two are as in struct claim */
+	bool ends_at_pause;
 	bool one_task; /* the records show that only the publisher ran */
 	bool joined; /* it may hold what several AUX records published */
 };

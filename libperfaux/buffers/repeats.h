@@ -11,7 +11,7 @@
 
 /* A zeroed one is empty. */
 struct repeats {
-	struct table last; /* what each sink published last */
+	struct table last; /* what each CPU published last */
 };
 
 /*

@@ -81,6 +81,9 @@ int fragment_split(struct fragment *fragment, const struct env *env,
 		out->units[out->count++] = unit;
 		fragment->bytes = NULL;
 	}
+	out->nr_writers = 0;
+	for (size_t i = 0; i < out->count; i++)
+		out->nr_writers += !!out->parts[i].bytes.len;
 	free(fragment->bytes);
 	fragment->bytes = NULL;
 	return ret;

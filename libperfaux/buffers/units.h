@@ -10,6 +10,7 @@ struct fragment_parts {
 	struct unit_bytes parts[NR_UNIT_IDS]; /* the caller frees their vectors */
 	const struct cpu_unit *units[NR_UNIT_IDS];
 	size_t count; /* of those that may be in use */
+	size_t nr_writers; /* the parts that are not empty */
 };
 
 /*

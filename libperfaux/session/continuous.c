@@ -165,8 +165,9 @@ static int start_cutting(struct continuous *c, struct queued_source *queued,
 	cpu_trace_start(cutter);
 	if (source_take_samples(queued, &c->waiting, &cutter->waiting))
 		return fail_nomem(err);
-	if (source->clock.valid || !cutter->waiting ||
-	    (cutter->waiting->pauses && !source->shared_sink))
+	cutter->by_order = !source->clock.valid && cutter->waiting &&
+			   goes_by_order(cutter->waiting, source);
+	if (!cutter->by_order)
 		return 0;
 	c->interrupts.wanted = exceptions_to_match(cutter->waiting);
 	ret = source_list_interrupts(c->pa->worker.decoders, source,

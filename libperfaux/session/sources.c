@@ -52,21 +52,31 @@ static int note_sightings(struct queued_source *queued, struct waiting *waiting)
 	return ret;
 }
 
-static void narrow_to_last_run(struct trace_source *source,
-			       const struct fragment *fragment)
+/* For trace from a shared sink, to which @nr_cpus wrote. */
+static void describe_sink(struct trace_source *source,
+			  const struct fragment *fragment, size_t nr_cpus)
 {
-	source->sure_start = source->whole_since <= fragment->last_run_since;
-	source->whole_since =
-		max_u64(source->whole_since, fragment->last_run_since);
-	if (!fragment->one_run)
+	const struct emptying *emptying = &fragment->emptying;
+	bool is_publisher = source->cpu == fragment->cpu;
+
+	source->shared_sink = !is_publisher || !emptying->only_run_since;
+	if (!source->shared_sink)
+		source->since =
+			max_u64(source->since, emptying->only_run_since);
+	source->ends_at_pause = fragment->ends_at_pause &&
+				(is_publisher || !fragment->per_cpu);
+	/* A thread's own buffer has the sink to itself. */
+	if (!fragment->per_cpu)
 		return;
-	source->shared_sink = false;
-	source->since = max_u64(source->since, fragment->last_run_since);
+	source->sure_since = emptying_sure_since(emptying, nr_cpus);
+	if (!is_publisher)
+		source->sure_until = emptying->others_until;
 }
 
 static void describe(struct queued_source *queued,
 		     const struct fragment *fragment,
-		     const struct cpu_unit *unit, const struct perfaux *pa)
+		     const struct cpu_unit *unit, size_t nr_cpus,
+		     const struct perfaux *pa)
 {
 	struct trace_source *source = &queued->source;
 
@@ -79,19 +89,14 @@ static void describe(struct queued_source *queued,
 	if (!source->no_clock)
 		source->clock = pa->source->env.time_conv;
 	source->since = fragment->since;
-	source->until = fragment->until;
-	source->whole_since = fragment->whole_since;
-	source->held_since = fragment->held_since;
+	source->until = source->sure_until = fragment->until;
 	source->pid = fragment->pid;
 	source->tid = fragment->tid;
 	source->cpu_wide = pa->tasks.cpu_wide;
 	source->shared = (source->cpu_wide || fragment->per_cpu) &&
 			 !fragment->one_task;
-	source->shared_sink = fragment->traits.interleaved;
-	if (unit->cpu == fragment->cpu && fragment->last_run_since)
-		narrow_to_last_run(source, fragment);
-	source->is_publisher = unit->cpu == fragment->cpu || !fragment->per_cpu;
-	source->ends_at_pause = fragment->ends_at_pause && source->is_publisher;
+	if (fragment->traits.interleaved)
+		describe_sink(source, fragment, nr_cpus);
 	source->lost_start = fragment->traits.lost_start;
 	source->lost_end = fragment->traits.lost_end;
 	source->may_restart = source->shared_sink || pa->scope.has_pauses ||
@@ -122,13 +127,13 @@ static int find_tenures(struct queued_source *queued, const struct scope *scope)
 	return 0;
 }
 
-/* Takes over the vectors of @part, unless it fails at once. */
-static int add_source(struct source_queue *queue, struct unit_bytes *part,
-		      const struct cpu_unit *unit,
-		      const struct fragment *fragment, struct perfaux *pa,
-		      struct waiting *waiting)
+/* Takes over the vectors of the part at @index, unless it fails at once. */
+static int add_source(struct source_queue *queue, struct fragment_parts *split,
+		      size_t index, const struct fragment *fragment,
+		      struct perfaux *pa, struct waiting *waiting)
 {
 	struct queued_source *queued = calloc(1, sizeof(*queued));
+	struct unit_bytes *part = &split->parts[index];
 	struct slice slice = { 0 };
 	struct trace_source *source;
 
@@ -139,7 +144,7 @@ static int add_source(struct source_queue *queue, struct unit_bytes *part,
 	queue->last = queued;
 	source->trace = *part;
 	*part = (struct unit_bytes){ 0 };
-	describe(queued, fragment, unit, pa);
+	describe(queued, fragment, split->units[index], split->nr_writers, pa);
 	while (slice_next(source, &slice))
 		queue->nr_slices++;
 
@@ -169,8 +174,8 @@ int source_queue_add(struct source_queue *queue, struct fragment *fragment,
 		struct unit_bytes *part = &split.parts[i];
 
 		if (!ret && part->bytes.len)
-			ret = add_source(queue, part, split.units[i], fragment,
-					 pa, waiting);
+			ret = add_source(queue, &split, i, fragment, pa,
+					 waiting);
 		vec_free(&part->bytes);
 		vec_free(&part->breaks);
 	}

@@ -23,21 +23,34 @@ int interrupts_scan(struct interrupts *interrupts,
 		    const struct trace_unit *unit,
 		    const struct perfaux_element *elements, size_t count)
 {
+	/* Such a unit needs no sync to start again. */
+	bool marks_restarts = unit_traits(unit).marks_restarts;
+
 	for (const struct perfaux_element *e = elements; count--; e++) {
 		uint32_t tid = element_tid(e, unit);
+		bool in_user = has_pc(e) && !is_kernel(e->value);
 
 		if (tid != PERFAUX_NONE)
 			interrupts->tid = tid;
 		if (may_hide_exceptions(e))
 			interrupts->complete = false;
+		if (in_user && interrupts->in_last)
+			interrupts->list.at[interrupts->list.len - 1].runs_on =
+				true;
+		interrupts->in_last &= !in_user && e->kind != PERFAUX_SYNC;
 		interrupts->nr_exceptions += e->kind == PERFAUX_EXCEPTION;
-		if (e->kind == PERFAUX_EXCEPTION && !is_kernel(e->value) &&
-		    exceptions_have(interrupts->wanted, e->detail) &&
-		    !vec_push(&interrupts->list,
-			      (struct interrupt){ e->value,
-						  interrupts->nr_exceptions,
-						  interrupts->tid, e->detail }))
+		if (e->kind != PERFAUX_EXCEPTION || !in_user ||
+		    !exceptions_have(interrupts->wanted, e->detail))
+			continue;
+		if (!vec_push(&interrupts->list,
+			      (struct interrupt){
+				      .addr = e->value,
+				      .number = interrupts->nr_exceptions,
+				      .tid = interrupts->tid,
+				      .kind = e->detail,
+			      }))
 			return -ENOMEM;
+		interrupts->in_last = !marks_restarts;
 	}
 	return 0;
 }
@@ -52,6 +65,7 @@ int source_list_interrupts(struct decoders *decoders,
 	int ret = decoders_start_source(decoders, source, 0, scratch, err);
 
 	out->list.len = out->nr_exceptions = out->tid = 0;
+	out->in_last = false;
 	out->nr_hidden = source->unit.format->unsynced_exceptions(bytes, left,
 								  out->wanted);
 	out->complete = !source->trace.breaks.len;

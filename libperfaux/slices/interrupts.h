@@ -13,6 +13,7 @@ struct interrupt {
 	uint64_t number; /* among all the source's exceptions, from 1 */
 	uint32_t tid; /* 0 if the trace has no task IDs */
 	uint8_t kind; /* the element's .detail */
+	bool runs_on; /* user code follows with no sync, so the trace was not paused */
 };
 
 struct interrupts {
@@ -22,6 +23,7 @@ struct interrupts {
 	bool complete; /* nothing after that is unreadable */
 	uint64_t nr_exceptions;
 	uint32_t tid; /* in the last context */
+	bool in_last; /* neither user code nor a sync has come since the last in .list */
 };
 
 /* Adds those among the next @count elements. Returns 0 or -ENOMEM. */

@@ -24,14 +24,12 @@ struct trace_source {
 		no_clock; /* then why a sample cannot be placed, and the remedy */
 
 	uint64_t since, until; /* the trace ran between these times */
-	uint64_t whole_since; /* and none from after this one was lost elsewhere */
-	uint64_t held_since; /* a shared sink may have dropped any from before this */
+	/* A shared sink may have lost the trace of a sample that is not between these. */
+	uint64_t sure_since, sure_until;
 	uint32_t pid, tid; /* who was running when it was published */
 	bool shared; /* other tasks may have run too */
 	bool cpu_wide; /* the idle task among them */
 	bool shared_sink; /* so more of this CPU's trace may be published later */
-	bool sure_start; /* .whole_since is a start of its own, which raced with nothing */
-	bool is_publisher; /* its own CPU or thread stopped, and so published it */
 	bool ends_at_pause; /* its last run is that of the sample at .until */
 	bool lost_start,
 		lost_end; /* trace is missing just before it, or after */

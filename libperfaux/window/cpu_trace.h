@@ -30,6 +30,7 @@ struct cpu_trace {
 	struct anchor *waiting; /* the samples that it may hold, oldest first */
 	const struct absences *absences;
 	bool one_space_each; /* a window is not to span two versions of its code */
+	bool by_order; /* match_by_order() has been given .waiting; set it before any trace */
 
 	/* The result of the last call. The windows last until the next. */
 	VEC(struct cut) cuts;

@@ -1,10 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
 #include "window/order.h"
 
-/*
- * Where trace stopped before it was published, or a shared sink ran for longer than
- * this CPU's tracer, the samples near that edge may have no interrupt in it.
- */
+/* Where trace stopped before it was published, the last samples may not be in it. */
 #define EDGE_NS 1000000
 #define EDGE_SAMPLES 2 /* for records with no times */
 
@@ -17,9 +14,6 @@ static bool must_be_in(const struct trace_source *source,
 		       const struct anchor *anchor)
 {
 	uint64_t margin = source->untimed ? 0 : EDGE_NS;
-	bool open_end = source->lost_end ||
-			(source->shared_sink && source->shared &&
-			 !source->is_publisher);
 
 	if (!anchor->in_step || !anchor->ip || is_kernel(anchor->ip))
 		return false;
@@ -31,19 +25,17 @@ static bool must_be_in(const struct trace_source *source,
 	if (anchor->cpu == PERFAUX_NONE &&
 	    (source->shared || anchor->tid != source->tid))
 		return false;
-	if (source->shared_sink && source->shared && !source->sure_start &&
-	    anchor->time - source->whole_since < margin)
-		return false;
-	return anchor->time >
-		       max_u64(source->whole_since, source->held_since) &&
-	       anchor->time <= source->until &&
-	       (!open_end || source->until - anchor->time >= margin);
+	return anchor->time > source->since &&
+	       anchor->time >= source->sure_since &&
+	       anchor->time <= source->sure_until &&
+	       (!source->lost_end || source->until - anchor->time >= margin);
 }
 
 static bool fits(const struct interrupt *interrupt, const struct anchor *anchor)
 {
 	return interrupt->addr == anchor->ip &&
 	       exceptions_have(anchor_exceptions(anchor), interrupt->kind) &&
+	       !(anchor->pauses && interrupt->runs_on) &&
 	       (!interrupt->tid || interrupt->tid == anchor->tid);
 }
 
@@ -104,6 +96,24 @@ static bool may_be_shifted(const struct candidate *first,
 	return first->anchor->exceptions == EXCEPTIONS_FAULT &&
 	       last->number == interrupts->nr_exceptions &&
 	       exceptions_have(EXCEPTIONS_FAULT, last->kind);
+}
+
+/*
+ * Otherwise each pause takes the next run. That can place a sample in the kernel, but a
+ * shared sink also holds runs that a switch of task has ended. And where a start is marked
+ * only by a sync, a periodic one after an interrupt looks like the end of a run.
+ */
+bool goes_by_order(const struct anchor *samples,
+		   const struct trace_source *source)
+{
+	if (!samples->pauses || source->shared_sink)
+		return true;
+	for (const struct anchor *anchor = samples; anchor;
+	     anchor = anchor->next) {
+		if (is_kernel(anchor->ip) || !anchor->in_step)
+			return false;
+	}
+	return !unit_traits(&source->unit).marks_restarts;
 }
 
 uint32_t exceptions_to_match(const struct anchor *samples)

@@ -163,9 +163,10 @@ static bool place_by_time(struct cpu_trace *trace, bool final)
 
 	if (at_end && !final)
 		return false;
-	/* A shared sink publishes as it pauses, just before the sample is timed. */
-	if (at_end && anchor->time > source->until &&
-	    !(anchor->pauses && source->shared_sink)) {
+	/* The last exception may be of an earlier stay in a shared sink, at the same IP. */
+	if (at_end && (anchor->time > source->until ||
+		       (source->shared_sink &&
+			anchor->started_at > trace->scanned_time))) {
 		cpu_trace_pass_over(trace);
 		return true;
 	}
@@ -261,14 +262,16 @@ static bool place_publisher(struct cpu_trace *trace, bool final)
 	const struct trace_source *source = trace->source;
 	const struct anchor *anchor = trace->waiting;
 	struct window window = cpu_trace_window(trace, trace->elements.len);
+	/* This one may have had no trace, and the last run be that of the one before. */
+	bool rival = anchor->ip == anchor->previous_ip &&
+		     anchor->previous_ip_at > trace->since;
 
 	if (!final)
 		return false;
 	if (!anchor->after_resume)
 		cpu_trace_refuse(trace, PERFAUX_NO_TRACE, NULL);
 	else if (anchor->after_loss || !anchor->ip || source->lost_end ||
-		 (source->shared_sink && anchor->ip == anchor->previous_ip) ||
-		 !window_pin(&window, anchor))
+		 rival || !window_pin(&window, anchor))
 		cpu_trace_refuse(trace, PERFAUX_NO_MATCH, source->no_clock);
 	else
 		cpu_trace_hand_over(trace, trace->head + window.len);
@@ -328,8 +331,7 @@ void place_samples(struct cpu_trace *trace, bool final)
 			placed = place_by_time(trace, final);
 		else if (anchor_published(trace->waiting, trace->source))
 			placed = place_publisher(trace, final);
-		/* A shared sink also holds runs that a switch of task has ended. */
-		else if (trace->waiting->pauses && !trace->source->shared_sink)
+		else if (trace->waiting->pauses && !trace->by_order)
 			placed = place_pause(trace, final);
 		else
 			placed = place_by_order(trace, final);

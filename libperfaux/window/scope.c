@@ -8,7 +8,8 @@
 /* What has happened on one CPU, or in one thread if samples name no CPU. */
 struct cpu_state {
 	uint64_t time; /* of the last sample that took trace in its payload */
-	uint64_t ip; /* of the last sample */
+	uint64_t ip, ip_at; /* the address and time of the last sample */
+	uint64_t started_at; /* as in struct anchor */
 	bool resumed, paused; /* as far as recorded samples show */
 	uint64_t nr_losses; /* at the last pause */
 	VEC(struct absence) absences; /* oldest first */
@@ -244,6 +245,22 @@ int scope_copy_tenures(const struct scope *scope, uint32_t cpu, uint64_t since,
 	return 0;
 }
 
+/* A start at the end of a throttle has no record of its own, and any may be lost. */
+static int note_start(struct scope *scope, const struct record *record)
+{
+	struct cpu_state *state;
+
+	if (record->type != PERF_RECORD_ITRACE_START &&
+	    record->type != PERF_RECORD_UNTHROTTLE &&
+	    record->type != PERF_RECORD_LOST)
+		return 0;
+	state = cpu_state(scope, record->cpu, record->tid);
+	if (!state)
+		return -ENOMEM;
+	state->started_at = record->time;
+	return 0;
+}
+
 int scope_update(struct scope *scope, const struct record *record)
 {
 	/* A later file of the same session has the flag too, but not that exec. */
@@ -255,8 +272,9 @@ int scope_update(struct scope *scope, const struct record *record)
 		scope->nr_losses++;
 		scope->lost_at = max_u64(scope->lost_at, record->time);
 	}
-	if (record->cpu != PERFAUX_NONE && follows_tenures(scope) &&
-	    note_tenure(scope, record))
+	if (record->cpu != PERFAUX_NONE &&
+	    (note_start(scope, record) ||
+	     (follows_tenures(scope) && note_tenure(scope, record))))
 		return -ENOMEM;
 	return scope->notes_absences ? note_absence(scope, record) : 0;
 }
@@ -305,6 +323,8 @@ int scope_place(struct scope *scope, struct anchor *anchor,
 		return -ENOMEM;
 	anchor->previous_time = state->time;
 	anchor->previous_ip = state->ip;
+	anchor->previous_ip_at = state->ip_at;
+	anchor->started_at = state->started_at;
 	anchor->left_at = left_at(scope, record->tid);
 	anchor->shared = scope->inherits || scope->tasks->cpu_wide;
 	anchor->may_restart = scope->has_pauses;
@@ -324,8 +344,10 @@ int scope_place(struct scope *scope, struct anchor *anchor,
 	/* A snapshot that was refused leaves its trace to the next (AUXS-08). */
 	if (!payload_is_empty(sample->aux, sample->aux_size))
 		state->time = record->time;
-	if (sample->aux_size || !scope->has_aux_samples)
+	if (sample->aux_size || !scope->has_aux_samples) {
 		state->ip = sample->ip;
+		state->ip_at = record->time;
+	}
 	if (attr->aux_pause)
 		state->nr_losses = scope->nr_losses;
 	if (attr->aux_pause || attr->aux_resume) {

@@ -17,6 +17,8 @@ struct anchor {
 	struct space *space, *kernel;
 	/* The sample before it on this CPU. Its window starts after that. */
 	uint64_t previous_time, previous_ip;
+	uint64_t previous_ip_at; /* the time of the sample at .previous_ip */
+	uint64_t started_at; /* when this CPU's tracer may last have started, or 0 */
 	/* Its trace here from before this time may be followed by some elsewhere. */
 	uint64_t left_at;
 	bool shared; /* other tasks' trace goes to the same buffer */

@@ -175,6 +175,19 @@ def order_proves_nothing_of_a_sample_whose_trace_was_lost():
     assert branches(m) == [[]]
 
 
+@test({"periodic_sync": True}, {"periodic_sync": False})
+def a_pause_does_not_take_an_interrupt_in_the_middle_of_its_run(periodic_sync):
+    m = Machine(pauses=True)
+    m.map("/a")
+    m.lap("/a", 9, interrupt=True)
+    if periodic_sync:
+        m.synced_at = None
+    m.sample(m.lap("/a", 2, interrupt=True))
+    m.publish()
+    history = branches(m)[0]
+    assert history == [] if periodic_sync else history[:3] == lap_of_a(2) != history[:4]
+
+
 @test()
 def an_empty_aux_record_empties_a_sink_that_no_other_cpu_can_use():
     def decoded(cpus):

@@ -5,7 +5,8 @@ It is run as other_recorders.py is.
 """
 from other_recorders import (TESTS, account, all_is_decoded, branches, lap_of_a, main, ranges, run,
                              test)
-from simulated import BARRIER, BASE, COLLISION, OVERWRITE, RAW, Machine, frames, framed_payload
+from simulated import (BARRIER, BASE, COLLISION, OVERWRITE, RAW, SYNC, Machine, frames,
+                       framed_payload)
 
 TESTS.clear()
 BUSY = "another CPU or recording was using the trace sink"
@@ -215,7 +216,7 @@ def in_a_busy_sink_a_run_that_a_switch_ended_is_not_that_of_a_pause(same_place):
     m.start()
     m.sample(m.lap("/a", 2, interrupt=True))
     m.time += 10**7
-    empty_sink(m)
+    empty_sink(m, (0x11, SYNC))
     assert branches(m) == [[] if same_place else lap_of_a(2)]
 
 
