@@ -77,8 +77,11 @@ is_right()
 		((synchronised * 10 >= samples * 8))
 		;;
 	busy-*)
-		busy=$(read_with script shared "$1.data" 2>&1 >/dev/null |
-			sed -n 's/.* \([0-9]*\) without: .*was using the trace sink.*/\1/p')
+		# The status is 3 if no sample at all has trace.
+		read_with script shared "$1.data" >/dev/null 2>"$tmp/account" ||
+			same "3 0" "$? $framed"
+		busy=$(sed -n 's/.* \([0-9]*\) without: .*was using the trace sink.*/\1/p' \
+			"$tmp/account")
 		echo "# $busy found the sink busy"
 		# Each that has no frames is explained, unless a full ring lost that record.
 		((busy <= samples - framed))
