@@ -13,6 +13,7 @@ bit etr_locked;		/* drvdata->spinlock, by a task on this CPU */
 bit etr_running;	/* !drvdata->perf_stopped, while it has a user */
 bit etr_mixed;		/* drvdata->perf_mixed */
 bit local_user, remote_user;	/* the two parts of csdev->refcnt */
+bit local_leaving, remote_leaving;	/* drvdata->perf_leaving */
 bit other_session;	/* the other CPU's event has another owner or buffer */
 bit parked_path;	/* ctxt->parked_path */
 
@@ -42,10 +43,10 @@ inline etr_join(who)
 	who = 1
 }
 
-/* C: tmc_disable_etr_sink stock */
-inline etr_leave(who)
+/* C: tmc_disable_etr_sink bf661cab */
+inline etr_leave(who, leaving)
 {
-	who = 0;
+	who = 0; leaving = 0;
 	IF(!etr_users, etr_running = 0; etr_mixed = 0; foreign = 0; other_session = 0)
 }
 
@@ -56,19 +57,20 @@ inline tmc_enable_etr_sink_perf()
 }
 
 /* In an NMI it only tries the lock, and may go without. */
-/* C: tmc_update_etr_buffer 54d6b912 */
+/* C: tmc_update_etr_buffer 3220343b */
 inline tmc_update_etr_buffer(stopping)
 {
 	if
 	:: _pid == NMI
 	:: TOUCH("tmc_update_etr_buffer()",
-		 IF(!etr_locked && etr_users == 1,
+		 local_leaving = stopping && !etr_locked && remote_user > remote_leaving;
+		 IF(!etr_locked && remote_user == remote_leaving,
 		    etr_running = 0; IF(!stopping, tmc_etr_restart_hw())))
 	fi
 }
 
 /* Leaves in @status whether it refused. The other CPU can always hold the lock. */
-/* C: tmc_etr_copy_window 01bb3bd6 */
+/* C: tmc_etr_copy_window 854343a1 */
 /* C: __tmc_etr_copy_window bbe5f2a2 */
 inline tmc_etr_copy_window()
 {
@@ -114,7 +116,7 @@ inline etr_disable_or_park_path()
 	TOUCH("disables the path, or in an NMI parks it",
 	      sink_on = 0;
 	      parked_path = _pid == NMI && !BROKEN(throttle_disables_path);
-	      IF(!parked_path, etr_spin_lock(); etr_leave(local_user)))
+	      IF(!parked_path, etr_spin_lock(); etr_leave(local_user, local_leaving)))
 }
 
 /* C: etm_disable_parked_path 0006308a */
@@ -122,8 +124,8 @@ inline etm_disable_parked_path()
 {
 	d_step {
 		IF(parked_path,
-		   etr_spin_lock(); etr_leave(local_user); parked_path = 0;
-		   say("etm_disable_parked_path()"))
+		   etr_spin_lock(); etr_leave(local_user, local_leaving);
+		   parked_path = 0; say("etm_disable_parked_path()"))
 	}
 }
 
@@ -147,8 +149,10 @@ inline other_cpu_uses_etr()
 		other_session = 1)
 	:: STEP("the other CPU's source stops, and the ETR if it has no other user",
 		!etr_locked && remote_tracing;
-		remote_tracing = 0; IF(etr_users == 1, etr_running = 0))
+		remote_tracing = 0; remote_leaving = local_user > local_leaving;
+		IF(!remote_leaving, etr_running = 0))
 	:: STEP("the other CPU disables its path",
-		!etr_locked && remote_user && !remote_tracing; etr_leave(remote_user))
+		!etr_locked && remote_user && !remote_tracing;
+		etr_leave(remote_user, remote_leaving))
 	od
 }

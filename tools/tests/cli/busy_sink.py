@@ -25,6 +25,7 @@ STAYS = 40  # of each CPU
 class Sink:
     def __init__(self):
         self.users, self.running, self.locked, self.frames = 0, False, False, b""
+        self.leaving = set()  # users that have stopped, and left it to another to empty
 
     def start(self):
         self.running, self.frames = True, b""
@@ -54,7 +55,9 @@ class Cpu:
 
     def empty(self, pausing):
         sink = self.sink
-        if sink.users != 1:
+        if sink.users - len(sink.leaving) != 1:
+            if not pausing and not self.world.stock:
+                sink.leaving.add(self)
             return
         sink.running, sink.locked, held = False, not self.world.stock, sink.frames
         yield self.delay(self.world.longest_copy)
@@ -66,6 +69,7 @@ class Cpu:
             self.m.publish(0, held)
 
     def leave(self):
+        self.sink.leaving.discard(self)
         self.sink.users -= 1
         self.sink.running &= self.sink.users > 0
 
