@@ -19,6 +19,7 @@ void events_close(struct events *events, bool mappings)
 	vec_for_each(ring, &events->rings) {
 		if (mappings)
 			ring_unmap(*ring);
+		table_free(&(*ring)->resumed);
 		free(*ring);
 	}
 	/* Backwards, since the members of a group that loses its leader run. */

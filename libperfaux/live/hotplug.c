@@ -64,7 +64,7 @@ static void close_old(struct events *events, int cpu, size_t end)
 
 		if (i >= end) {
 			event->ring->fd = event->fd;
-			event->ring->nr_resumed = 0;
+			table_free(&event->ring->resumed);
 		}
 		if (i >= end || event->cpu != cpu) {
 			events->open.at[kept++] = *event;

@@ -238,8 +238,10 @@ static int next_in_batch(struct live *live, struct record *record,
 		ret = merge_next(&live->merge, record, err);
 		if (ret <= 0)
 			return ret ?: end_batch(live, err);
-	} while (!upkeep_record(&live->upkeep, live->merge.ring, record) ||
-		 is_over_limit(live, record));
+		ret = upkeep_record(&live->upkeep, live->merge.ring, record);
+		if (ret < 0)
+			return fail_nomem(err);
+	} while (!ret || is_over_limit(live, record));
 
 	if (record->type == PERF_RECORD_SAMPLE &&
 	    ++live->samples == live->setup.plan.opts.max_samples) {

@@ -47,7 +47,6 @@ struct ring_lost {
 #define READ_FORMAT_LOST (1U << 4)
 
 #define RING_MAX_RECORD 65536
-#define RING_MAX_RESUMED 16
 
 struct ring {
 	int fd; /* of the event that was mapped; not ours to close */
@@ -78,7 +77,8 @@ struct ring {
 	uint64_t unsure_until;
 
 	/* For upkeep.c. */
-	uint32_t resumed[RING_MAX_RESUMED], nr_resumed;
+	struct table
+		resumed; /* the threads whose tracers are between a resume and a pause */
 	uint64_t waiting_ticks;
 	uint8_t revivals;
 	uint8_t nr_published; /* times since the last tick, up to 2 */

@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
-#include <string.h>
 #include "live/upkeep.h"
 
 /* A busy buffer is published anyway, so give it this long before a flush. */
@@ -12,32 +11,21 @@ enum {
 	REVIVE_AFTER_BATCH
 };
 
-static bool forget_resume(struct ring *ring, uint32_t tid)
-{
-	for (uint32_t i = 0; i < ring->nr_resumed; i++) {
-		if (ring->resumed[i] != tid)
-			continue;
-		memmove(ring->resumed + i, ring->resumed + i + 1,
-			(--ring->nr_resumed - i) * sizeof(*ring->resumed));
-		return true;
-	}
-	return false;
-}
-
-/* Of a tracer's pauses, only the first after each resume has trace. */
-static bool ends_a_window(const struct upkeep *upkeep, struct ring *ring,
-			  const struct record *record)
+/* Of a tracer's pauses, only the first after each resume has trace. Returns 1 for that. */
+static int ends_a_window(const struct upkeep *upkeep, struct ring *ring,
+			 const struct record *record)
 {
 	uint32_t tracer = upkeep->cpu_wide ? 0 : record->tid;
-	bool resumed = forget_resume(ring, tracer);
 
-	if (!record->event || !record->event->attr.aux_resume)
-		return resumed;
-	/* The oldest is likely to be a thread that has exited. */
-	if (ring->nr_resumed == RING_MAX_RESUMED)
-		forget_resume(ring, ring->resumed[0]);
-	ring->resumed[ring->nr_resumed++] = tracer;
-	return false;
+	if (record->event && record->event->attr.aux_resume)
+		return table_put(&ring->resumed, tracer, ring);
+	return !!table_remove(&ring->resumed, tracer);
+}
+
+static void forget_thread(const struct upkeep *upkeep, uint32_t tid)
+{
+	vec_for_each(ring, &upkeep->events->rings)
+		table_remove(&(*ring)->resumed, tid);
 }
 
 /* Linux 7.3 never closes the trace buffer of a group that it throttles. */
@@ -79,19 +67,22 @@ static void note_truncation(struct upkeep *upkeep, const struct ring *ring,
 	upkeep->told_of_truncation = true;
 }
 
-bool upkeep_record(struct upkeep *upkeep, struct ring *ring,
-		   const struct record *record)
+int upkeep_record(struct upkeep *upkeep, struct ring *ring,
+		  const struct record *record)
 {
+	int ret;
+
 	switch (record->type) {
 	case PERF_RECORD_SAMPLE:
 		if (!ring->drains_aux)
-			return true;
-		if (upkeep->pauses && !ends_a_window(upkeep, ring, record))
-			return false;
+			return 1;
+		ret = upkeep->pauses ? ends_a_window(upkeep, ring, record) : 1;
+		if (ret <= 0)
+			return ret;
 		if (upkeep->flushes && !ring->waiting_ticks &&
 		    !ring->shared_sink)
 			ring->waiting_ticks = 1;
-		return true;
+		return 1;
 	case PERF_RECORD_AUX:
 		ring->waiting_ticks = 0;
 		ring->nr_published += record->aux.size &&
@@ -99,20 +90,24 @@ bool upkeep_record(struct upkeep *upkeep, struct ring *ring,
 		if (record_says_sink_was_busy(record, upkeep->env))
 			note_busy_sink(upkeep);
 		if (!(record->aux.flags & PERF_AUX_FLAG_TRUNCATED))
-			return true;
+			return 1;
 		note_truncation(upkeep, ring, record);
 		ring->revivals = REVIVE_AFTER_BATCH;
-		return true;
+		return 1;
 	case PERF_RECORD_LOST:
 		/* One of them may have told of a truncation. */
 		if (ring->aux)
 			ring->revivals = REVIVE_AFTER_BATCH;
-		return true;
+		return 1;
+	case PERF_RECORD_EXIT:
+		if (upkeep->pauses && !upkeep->cpu_wide)
+			forget_thread(upkeep, record->task.tid);
+		return 1;
 	case PERF_RECORD_THROTTLE:
 		note_throttle(upkeep);
-		return true;
+		return 1;
 	default:
-		return true;
+		return 1;
 	}
 }
 

@@ -23,9 +23,9 @@ struct upkeep {
 	bool told_of_throttle, told_of_truncation, told_of_busy_sink;
 };
 
-/* Takes each record of @ring. Returns false if it is not to be delivered. */
-bool upkeep_record(struct upkeep *upkeep, struct ring *ring,
-		   const struct record *record);
+/* Takes each record of @ring. Returns 1 if it is to be delivered, else 0, or -ENOMEM. */
+int upkeep_record(struct upkeep *upkeep, struct ring *ring,
+		  const struct record *record);
 
 /* Call it before each batch, with the ticks that have passed since the last. */
 int upkeep_before_batch(struct upkeep *upkeep, uint64_t ticks,

@@ -56,6 +56,8 @@ static int make_rings(void **state)
 static int free_rings(void **state)
 {
 	(void)state;
+	for (uint32_t i = 0; i < 2; i++)
+		table_free(&fakes[i].ring.resumed);
 	merge_free(&merge);
 	env_free(&env);
 	return 0;
@@ -219,14 +221,27 @@ static void only_the_first_pause_after_a_resume_is_kept(void **state)
 	assert_true(is_kept(false, 0, PAUSE_ID, 7));
 	assert_false(is_kept(false, 0, PAUSE_ID, 7));
 
-	/* Threads that exit between the two do not crowd out new ones. */
+	/* Any number of threads can be between the two. */
 	for (uint32_t tid = 100; tid < 200; tid++)
 		assert_false(is_kept(false, 0, RESUME_ID, tid));
 	assert_true(is_kept(false, 0, PAUSE_ID, 198));
+	assert_true(is_kept(false, 0, PAUSE_ID, 100));
 
 	/* A CPU's own tracer is paused by whoever runs next. */
 	assert_false(is_kept(true, 1, RESUME_ID, 7));
 	assert_true(is_kept(true, 1, PAUSE_ID, 8));
+}
+
+static void a_new_thread_has_no_resume_of_an_old_one(void **state)
+{
+	const struct events events = { .rings = { rings, 2 } };
+	struct upkeep upkeep = { .events = &events, .pauses = true };
+	const struct record exit = { .type = PERF_RECORD_EXIT, .task.tid = 7 };
+
+	(void)state;
+	assert_false(is_kept(false, 0, RESUME_ID, 7));
+	assert_int_equal(upkeep_record(&upkeep, rings[1], &exit), 1);
+	assert_false(is_kept(false, 0, PAUSE_ID, 7));
 }
 
 #define TEST(name) cmocka_unit_test_setup_teardown(name, make_rings, free_rings)
@@ -239,6 +254,7 @@ int main(void)
 		TEST(trace_comes_before_its_record),
 		TEST(a_record_of_no_size_is_an_error),
 		TEST(only_the_first_pause_after_a_resume_is_kept),
+		TEST(a_new_thread_has_no_resume_of_an_old_one),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -69,7 +69,7 @@ static const GOptionEntry options[] = {
 
 static struct {
 	int samples, with_history, synchronised, complete, wrong, zero_ip,
-		dropped, excused;
+		excused;
 	uint64_t frames, branches;
 	struct holes holes;
 } totals;
@@ -327,20 +327,6 @@ static void judge(const struct perfaux_sample *sample,
 		totals.complete++;
 }
 
-/* The recorder forgets a thread's resume if many other threads come between. */
-static bool was_dropped(struct reader *reader, const struct truth *truth)
-{
-	struct perfaux_sample *next = next_sample(reader, truth);
-
-	if (next)
-		g_queue_push_head(find_queue(reader, truth->cpu, truth->tid),
-				  next);
-	if (next && next->tid == truth->tid)
-		return false;
-	totals.dropped++;
-	return true;
-}
-
 static void judge_all(const char *path, const char *log,
 		      struct windows *windows, const struct perfaux_opts *opts)
 {
@@ -357,8 +343,7 @@ static void judge_all(const char *path, const char *log,
 	while ((truth = replay_next_sample(replay))) {
 		struct perfaux_sample *sample, *other = NULL;
 
-		if (args.paused &&
-		    (!truth->just_paused || was_dropped(&traced, truth)))
+		if (args.paused && !truth->just_paused)
 			continue;
 		sample = next_sample(&traced, truth);
 		if (!sample)
@@ -373,9 +358,6 @@ static void judge_all(const char *path, const char *log,
 			free_sample(other);
 	}
 
-	if (totals.dropped * 100 > totals.samples)
-		errx(1, "the recording lacks %d samples that paused trace",
-		     totals.dropped);
 	close_reader(&traced);
 	if (args.frame_pointers)
 		close_reader(&recorded);
