@@ -117,7 +117,7 @@ static void mode_sysfs(void)
 }
 
 /* The barrier tells a decoder that trace is missing before it. */
-static void mode_overflow_begins_with_a_barrier(void)
+static void overflow_begins_with_a_barrier(void)
 {
 	struct session s = { .whole_cpu = true, .cpu = nth_cpu(0) };
 
@@ -217,7 +217,7 @@ const struct test etr_mode_tests[] = {
 	TEST(mode_snapshot, "no samples"),
 	TEST(mode_pause_and_resume, "AUXS-07"),
 	TEST(mode_sysfs, "no samples"),
-	TEST(mode_overflow_begins_with_a_barrier, "no samples"),
+	TEST(overflow_begins_with_a_barrier, "no samples"),
 	TEST(event_stops_under_a_reader, "no samples"),
 	TEST(last_two_cpus_stop_at_once, "no samples"),
 	{}
