@@ -6,6 +6,7 @@ struct tracer {
 	uint64_t published_at; /* when it last published some bytes */
 	uint64_t drained_at; /* or none, which shows that it had none */
 	uint64_t started_at; /* first after that; 0 if it has not */
+	uint64_t last_start; /* of a thread's; or a later record that may hide one */
 	uint32_t running; /* the only thread that has run since, or PERFAUX_NONE */
 };
 
@@ -28,6 +29,7 @@ static struct tracer *need_tracer(struct claims *claims, uint32_t cpu,
 
 static void on_start(struct tracer *tracer, const struct record *record)
 {
+	tracer->last_start = record->time;
 	if (!tracer->started_at) {
 		tracer->started_at = record->time;
 		tracer->running = record->tid;
@@ -89,9 +91,11 @@ static void make_claim(const struct claims *claims, struct claim *claim,
 		claim->since_on_cpu =
 			on_publish(claims, on_cpu, record, shared_sink);
 	}
-	if (in_thread)
+	if (in_thread) {
+		claim->thread_started_at = in_thread->last_start;
 		claim->since_in_thread =
 			on_publish(claims, in_thread, record, false);
+	}
 }
 
 static int on_tracer_record(struct claims *claims, const struct record *record,
@@ -136,6 +140,15 @@ static void on_switch_or_loss(struct claims *claims,
 		tracer->started_at = tracer->drained_at ?: 1;
 }
 
+static void on_unseen_start(struct claims *claims, const struct record *record)
+{
+	struct tracer *tracer = table_get(
+		&claims->tracers, cpu_or_thread(PERFAUX_NONE, record->tid));
+
+	if (tracer)
+		tracer->last_start = record->time;
+}
+
 int claims_update(struct claims *claims, const struct record *record,
 		  struct claim *claim)
 {
@@ -148,8 +161,14 @@ int claims_update(struct claims *claims, const struct record *record,
 		break;
 	case PERF_RECORD_SWITCH:
 	case PERF_RECORD_SWITCH_CPU_WIDE:
+		on_switch_or_loss(claims, record);
+		break;
 	case PERF_RECORD_LOST:
 		on_switch_or_loss(claims, record);
+		on_unseen_start(claims, record);
+		break;
+	case PERF_RECORD_UNTHROTTLE:
+		on_unseen_start(claims, record);
 		break;
 	case PERF_RECORD_EXIT:
 		free(table_remove(&claims->tracers,

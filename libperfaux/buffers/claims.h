@@ -18,6 +18,7 @@ struct claim {
 	uint64_t until; /* and when; UINT64_MAX if that is unknown */
 	/* The trace is no older than this, if the buffer is the CPU's or the thread's. */
 	uint64_t since_on_cpu, since_in_thread;
+	uint64_t thread_started_at; /* last; a shared sink may have dropped older trace */
 	struct emptying emptying; /* if it is of a shared sink, and names a CPU */
 	bool followed; /* its publisher has started again since, or taken a sample */
 	bool ends_at_pause; /* the sample at .until published it, by pausing */

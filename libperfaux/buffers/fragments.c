@@ -240,31 +240,11 @@ void fragment_describe(struct fragment *fragment, const struct buffer *buffer,
 	fragment->since = per_cpu ? claim->since_on_cpu :
 				    claim->since_in_thread;
 	fragment->until = claim->until;
+	fragment->thread_started_at = claim->thread_started_at;
 	fragment->emptying = claim->emptying;
 	fragment->ends_at_pause = claim->ends_at_pause;
 	fragment->one_task = claim->one_task;
 	fragment->joined = claim->joined;
-}
-
-/* Returns 1 if @fragment is to be kept. Else it frees the bytes. */
-static int keep_unless_repeat(struct fragments *fragments,
-			      const struct claim *claim,
-			      struct fragment *fragment)
-{
-	const struct reason repeated = {
-		.status = PERFAUX_NOT_DECODED,
-		.detail =
-			"the kernel left a shared sink stopped, and published its old frames again",
-	};
-	int ret = repeats_check(&fragments->repeats, fragments->env, claim,
-				fragment->bytes, fragment->size);
-
-	if (!ret)
-		return 1;
-	byte_account_add(fragments->dropped, repeated, fragment->size);
-	free(fragment->bytes);
-	fragment->bytes = NULL;
-	return ret < 0 ? ret : 0;
 }
 
 /* Takes the claim's bytes up to a hole, and leaves the rest of it. Returns 1 if any. */
@@ -307,8 +287,6 @@ static int take_claimed(struct fragments *fragments, struct claim *claim,
 	fragment->traits.lost_start |= start > claim->offset;
 	claim->offset = start + fragment->size;
 	fragment->traits.lost_end |= claim->offset < claim->end;
-	if (claim->traits.interleaved && claim->offset == claim->end)
-		return keep_unless_repeat(fragments, claim, fragment);
 	return 1;
 }
 
@@ -377,8 +355,28 @@ static int next_unclaimed(struct fragments *fragments, enum input_state input,
 int fragments_next(struct fragments *fragments, enum input_state input,
 		   struct fragment *fragment)
 {
-	return next_claimed(fragments, input, fragment) ?:
-		       next_unclaimed(fragments, input, fragment);
+	const struct reason repeated = {
+		.status = PERFAUX_NOT_DECODED,
+		.detail =
+			"the kernel left a shared sink stopped, and published its old frames again",
+	};
+
+	for (;;) {
+		int ret = next_claimed(fragments, input, fragment) ?:
+				  next_unclaimed(fragments, input, fragment);
+
+		if (ret <= 0 || !fragment->traits.interleaved)
+			return ret;
+		ret = repeats_check(&fragments->repeats, fragments->env,
+				    fragment);
+		if (!ret)
+			return 1;
+		byte_account_add(fragments->dropped, repeated, fragment->size);
+		free(fragment->bytes);
+		fragment->bytes = NULL;
+		if (ret < 0)
+			return ret;
+	}
 }
 
 void fragments_note_losses(struct fragments *fragments,

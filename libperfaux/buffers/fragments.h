@@ -18,7 +18,9 @@ struct fragment {
 	bool per_cpu;
 	uint32_t pid, tid, cpu; /* who published it, and where */
 	uint64_t since, until; /* its trace ran between these times */
-	struct emptying emptying; /* these two are as in struct claim */
+	/* These three are as in struct claim. */
+	uint64_t thread_started_at;
+	struct emptying emptying;
 	bool ends_at_pause;
 	bool one_task; /* the records show that only the publisher ran */
 	bool joined; /* it may hold what several AUX records published */

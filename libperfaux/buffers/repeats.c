@@ -1,24 +1,41 @@
 // SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
 #include "buffers/repeats.h"
 
+#define END_SIZE 256
+#define BARRIER_SIZE \
+	16 /* the driver writes one over the start of what is left */
+
 /* The last that a CPU made. */
 struct publication {
 	uint64_t time;
+	uint32_t cpu; /* PERFAUX_NONE if it has no trace unit of its own */
 	uint32_t sink; /* 0 if the kernel does not say */
 	size_t size;
-	uint8_t end[256];
+	bool lost_start; /* so the sink may have held more */
+	uint8_t end[END_SIZE]; /* its last bytes, after any zeros */
 };
+
+/* How many of its last bytes are as the sink had them. */
+static size_t end_size(const struct publication *p)
+{
+	size_t barrier = p->lost_start ? min_u64(p->size, BARRIER_SIZE) : 0;
+
+	return min_u64(p->size - barrier, END_SIZE);
+}
 
 static bool ends_alike(const struct publication *a, const struct publication *b)
 {
-	return a->size == b->size && !memcmp(a->end, b->end, sizeof(a->end));
+	size_t size = min_u64(end_size(a), end_size(b));
+
+	return (a->size == b->size || a->lost_start || b->lost_start) && size &&
+	       !memcmp(a->end + END_SIZE - size, b->end + END_SIZE - size,
+		       size);
 }
 
 /* A CPU's last publication may be its sink's last, unless a later one is known to be. */
-static bool is_repeat(const struct repeats *repeats, const struct claim *claim,
-		      const struct publication *new)
+static bool is_repeat(const struct repeats *repeats,
+		      const struct publication *new, uint64_t other_start)
 {
-	uint64_t other_start = claim->emptying.other_started_at;
 	uint64_t latest = 0, alike = 0;
 	bool found = false;
 
@@ -26,7 +43,7 @@ static bool is_repeat(const struct repeats *repeats, const struct claim *claim,
 		const struct publication *old = slot->value;
 		/* With the sink to itself, a thread may well do the very same thing twice. */
 		bool contended =
-			slot->key != claim->cpu ||
+			old->cpu != new->cpu ||
 			(other_start && other_start + EMPTYING_NS >= old->time);
 
 		if (old->sink != new->sink)
@@ -41,21 +58,29 @@ static bool is_repeat(const struct repeats *repeats, const struct claim *claim,
 }
 
 int repeats_check(struct repeats *repeats, const struct env *env,
-		  const struct claim *claim, const uint8_t *bytes, size_t size)
+		  const struct fragment *fragment)
 {
-	const struct cpu_unit *unit = env_unit(env, claim->cpu);
-	struct publication new = { .time = claim->until,
-				   .sink = unit ? unit->sink : 0,
-				   .size = size };
-	struct publication *last = table_get(&repeats->last, claim->cpu);
-	size_t kept = min_u64(size, sizeof(new.end));
+	const struct cpu_unit *unit = env_unit(env, fragment->cpu);
+	struct publication new = {
+		.time = fragment->until,
+		.cpu = unit ? unit->cpu : PERFAUX_NONE,
+		.sink = unit ? unit->sink : 0,
+		.size = fragment->size,
+		.lost_start = fragment->traits.lost_start,
+	};
+	struct publication *last = table_get(&repeats->last, new.cpu);
+	size_t kept = min_u64(new.size, END_SIZE);
 	bool repeat;
 
-	memcpy(new.end, bytes + size - kept, kept);
-	repeat = is_repeat(repeats, claim, &new);
+	/* No AUX record published it, so nothing says which came first. */
+	if (fragment->until == UINT64_MAX && fragment->joined)
+		return 0;
+	memcpy(new.end + END_SIZE - kept, fragment->bytes + new.size - kept,
+	       kept);
+	repeat = is_repeat(repeats, &new, fragment->emptying.other_started_at);
 	if (!last) {
 		last = malloc(sizeof(*last));
-		if (!last || table_put(&repeats->last, claim->cpu, last)) {
+		if (!last || table_put(&repeats->last, new.cpu, last)) {
 			free(last);
 			return -ENOMEM;
 		}

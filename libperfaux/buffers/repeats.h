@@ -7,19 +7,16 @@
 #ifndef BUFFERS_REPEATS_H
 #define BUFFERS_REPEATS_H
 
-#include "buffers/claims.h"
+#include "buffers/fragments.h"
 
 /* A zeroed one is empty. */
 struct repeats {
 	struct table last; /* what each CPU published last */
 };
 
-/*
- * Takes all the @bytes of each @claim on a shared sink, in order. Returns 1 if they are
- * such a repeat, 0 if not, or -ENOMEM.
- */
+/* Takes each fragment of a shared sink, in order. Returns 1 for a repeat, 0 or -ENOMEM. */
 int repeats_check(struct repeats *repeats, const struct env *env,
-		  const struct claim *claim, const uint8_t *bytes, size_t size);
+		  const struct fragment *fragment);
 void repeats_free(struct repeats *repeats);
 
 #endif

@@ -128,6 +128,7 @@ static struct claim next_claim(const struct ring_copies *copies,
 	for (; count && claim->offset < end; count--, claim++) {
 		joined.one_task &= claim->tid == joined.tid && claim->one_task;
 		joined.until = claim->until;
+		joined.thread_started_at = claim->thread_started_at;
 		joined.emptying = claim->emptying;
 		joined.end = min_u64(claim->end, end);
 		joined.traits.lost_end = claim->traits.lost_end ||

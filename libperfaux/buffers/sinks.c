@@ -19,6 +19,7 @@ struct hold {
 struct sink {
 	struct hold hold; /* the latest */
 	uint64_t held_until;
+	struct starts starts;
 	uint64_t emptied_at, sure_since;
 	uint32_t emptied_by;
 	bool left_idle; /* that was a stop, with no other CPU on its way in */
@@ -28,9 +29,12 @@ struct sink {
 struct holder {
 	uint64_t started_at, sampled_at,
 		published_at; /* the last of each, or 0 */
-	uint64_t start_before; /* on any CPU, before .started_at */
+	uint64_t start_before; /* on any CPU of the sink, before .started_at */
 	struct hold hold; /* as of .sampled_at */
-	bool throttled; /* so it is off, whatever samples come */
+	bool throttled; /* so it is off, though one more sample comes */
+	/* The kernel has disabled this thread's tracer, and its samples may go on. */
+	bool disabled;
+	uint32_t disabled_tid;
 	/* Since .published_at: */
 	uint64_t paused_at; /* the time of the sample whose pause that was, or 0 */
 	unsigned int nr_starts; /* no more than 2 are counted */
@@ -56,27 +60,48 @@ struct step {
 	struct holder *holder;
 	struct sink *sink;
 	bool sink_known; /* else its CPUs may be on different ones */
-	uint32_t cpu;
+	uint32_t cpu, tid;
 	uint64_t time;
 };
+
+/* The last start that may have been in this sink, on any CPU but @cpu; or 0. */
+static uint64_t last_start(const struct step *step, uint32_t cpu)
+{
+	const struct starts *own = &step->sink->starts,
+			    *unplaced = &step->sinks->unplaced;
+
+	return max_u64(own->cpu == cpu ? own->other : own->last,
+		       unplaced->cpu == cpu ? unplaced->other : unplaced->last);
+}
+
+static bool is_of_disabled(const struct step *step)
+{
+	const struct holder *holder = step->holder;
+
+	return holder->disabled &&
+	       (step->sinks->cpu_wide || holder->disabled_tid == step->tid);
+}
 
 static void on_start(const struct step *step)
 {
 	struct sinks *sinks = step->sinks;
 	struct holder *holder = step->holder;
+	struct starts *starts = step->sink_known ? &step->sink->starts :
+						   &sinks->unplaced;
 
 	/* Another recorder may take samples before it starts the tracer. */
 	if (!holder->started_at && holder->sampled_at)
 		sinks->unsure_until = step->time;
 	holder->started_at = step->time;
-	holder->start_before = sinks->started_at;
+	holder->start_before = last_start(step, PERFAUX_NONE);
 	holder->throttled = false;
+	holder->disabled &= !is_of_disabled(step);
 	holder->nr_starts += holder->nr_starts < 2;
 
-	if (step->cpu != sinks->started_on)
-		sinks->other_started_at = sinks->started_at;
-	sinks->started_on = step->cpu;
-	sinks->started_at = step->time;
+	if (step->cpu != starts->cpu)
+		starts->other = starts->last;
+	starts->cpu = step->cpu;
+	starts->last = step->time;
 }
 
 /* The hold that the CPU is a part of, now that it is seen to be still on. */
@@ -109,6 +134,10 @@ static void on_sample(const struct step *step, bool pauses)
 	uint64_t last_seen = max_u64(holder->started_at, holder->sampled_at);
 	bool published = pauses && last_seen < holder->published_at;
 
+	if (is_of_disabled(step)) {
+		sink->sure_since = step->time + 1;
+		return;
+	}
 	/* Its interrupt may have come before the sink was started again. */
 	if (published || (last_seen < sink->emptied_at &&
 			  step->time - sink->emptied_at < FRAGMENT_SLACK_NS))
@@ -150,20 +179,18 @@ static uint64_t before(uint64_t time, uint64_t ns)
 	return time - min_u64(time, ns);
 }
 
-static void on_emptying(const struct step *step, uint64_t size,
+static void on_emptying(const struct step *step, const struct record_aux *aux,
 			struct emptying *out)
 {
 	const struct sinks *sinks = step->sinks;
 	struct holder *holder = step->holder;
 	struct sink *sink = step->sink;
 	struct hold hold = extend_hold(step);
-	uint64_t other_start = step->cpu == sinks->started_on ?
-				       sinks->other_started_at :
-				       sinks->started_at;
+	uint64_t other_start = last_start(step, step->cpu);
 	/* The sink was stopped no earlier. */
 	uint64_t stopped_at = max_u64(
 		max_u64(holder->started_at, holder->sampled_at),
-		before(step->time, EMPTYING_NS + size * COPY_NS_PER_BYTE));
+		before(step->time, EMPTYING_NS + aux->size * COPY_NS_PER_BYTE));
 	bool joined = other_start && other_start + START_NS >= stopped_at;
 	uint64_t sure_since = sink->sure_since;
 
@@ -181,7 +208,8 @@ static void on_emptying(const struct step *step, uint64_t size,
 				    !hold.running,
 		.other_started_at = other_start,
 	};
-	if (sinks->started_at)
+	/* A copy of a ring may join these bytes to older ones. */
+	if (holder->started_at && !(aux->flags & PERF_AUX_FLAG_OVERWRITE))
 		out->only_run_since = only_run_since(step, other_start);
 
 	sink->emptied_at = sink->sure_since = holder->published_at = step->time;
@@ -194,8 +222,7 @@ static bool matters(const struct env *env, const struct record *record)
 {
 	switch (record->type) {
 	case PERF_RECORD_AUX:
-		return record->aux.size &&
-		       env->format->aux_traits(record->aux.flags).interleaved;
+		return env->format->aux_traits(record->aux.flags).interleaved;
 	case PERF_RECORD_SAMPLE:
 	case PERF_RECORD_ITRACE_START:
 	case PERF_RECORD_THROTTLE:
@@ -210,7 +237,8 @@ static bool matters(const struct env *env, const struct record *record)
 int sinks_update(struct sinks *sinks, const struct record *record,
 		 struct emptying *out)
 {
-	struct step step = { sinks, .cpu = record->cpu, .time = record->time };
+	struct step step = { sinks, .cpu = record->cpu, .tid = record->tid,
+			     .time = record->time };
 	const struct cpu_unit *unit;
 
 	if (record->type == PERF_RECORD_LOST)
@@ -218,16 +246,22 @@ int sinks_update(struct sinks *sinks, const struct record *record,
 	if (record->cpu == PERFAUX_NONE || !matters(sinks->env, record))
 		return 0;
 	unit = env_unit(sinks->env, record->cpu);
-	step.sink_known = unit && unit->sink;
-	step.sink =
-		need(&sinks->sinks, unit ? unit->sink : 0, sizeof(*step.sink));
+	if (!unit)
+		return 0;
+	step.sink_known = unit->sink;
+	step.sink = need(&sinks->sinks, unit->sink, sizeof(*step.sink));
 	step.holder = need(&sinks->holders, record->cpu, sizeof(*step.holder));
 	if (!step.sink || !step.holder)
 		return -ENOMEM;
 
 	switch (record->type) {
 	case PERF_RECORD_AUX:
-		on_emptying(&step, record->aux.size, out);
+		if (record->aux.size)
+			on_emptying(&step, &record->aux, out);
+		if (record->aux.flags & PERF_AUX_FLAG_TRUNCATED) {
+			step.holder->disabled = true;
+			step.holder->disabled_tid = record->tid;
+		}
 		break;
 	case PERF_RECORD_SAMPLE:
 		on_sample(&step,

@@ -30,7 +30,13 @@ struct emptying {
 	uint64_t others_until; /* but of other CPUs than the publisher only up to this */
 	bool may_have_stalled; /* which .sure_since leaves out of account */
 	uint64_t only_run_since; /* if not 0, all the publisher's trace is from after this */
-	uint64_t other_started_at; /* the last start on another CPU, or 0 */
+	uint64_t other_started_at; /* the last start on another of its CPUs, or 0 */
+};
+
+/* The CPU of the last start, its time, and that of the last on any other CPU; or 0. */
+struct starts {
+	uint32_t cpu;
+	uint64_t last, other;
 };
 
 /* Zero it, then set .env. */
@@ -40,9 +46,7 @@ struct sinks {
 
 	struct table sinks; /* by ID; all that are not known count as one */
 	struct table holders; /* by CPU */
-	/* The CPU of the last start, its time, and that of the last on any other. */
-	uint32_t started_on;
-	uint64_t started_at, other_started_at;
+	struct starts unplaced; /* of CPUs whose sink was not known then */
 	uint64_t unsure_until; /* for every sink */
 };
 

@@ -156,6 +156,7 @@ static int start_cutting(struct continuous *c, struct queued_source *queued,
 {
 	const struct trace_source *source = &queued->source;
 	struct cpu_trace *cutter = &c->cutter;
+	bool in_runs;
 	int ret;
 
 	c->cutting = true;
@@ -165,16 +166,21 @@ static int start_cutting(struct continuous *c, struct queued_source *queued,
 	cpu_trace_start(cutter);
 	if (source_take_samples(queued, &c->waiting, &cutter->waiting))
 		return fail_nomem(err);
-	cutter->by_order = !source->clock.valid && cutter->waiting &&
-			   goes_by_order(cutter->waiting, source);
-	if (!cutter->by_order)
+	if (source->clock.valid || !cutter->waiting)
+		return 0;
+	/* A busy sink also holds runs that a switch of task has ended. */
+	in_runs = cutter->waiting->pauses && !source->shared_sink;
+	if (in_runs && cutter->marks_restarts)
 		return 0;
 	c->interrupts.wanted = exceptions_to_match(cutter->waiting);
 	ret = source_list_interrupts(c->pa->worker.decoders, source,
 				     &c->interrupts, &c->scratch, err);
-	if (!ret && match_by_order(cutter->waiting, source, &c->interrupts))
-		return fail_nomem(err);
-	return ret;
+	if (ret || (in_runs && runs_are_plain(&c->interrupts)))
+		return ret;
+	cutter->by_order = true;
+	return match_by_order(cutter->waiting, source, &c->interrupts) ?
+		       fail_nomem(err) :
+		       0;
 }
 
 static int cut_slice(struct continuous *c, const struct slice_task *t,

@@ -65,9 +65,10 @@ static void describe_sink(struct trace_source *source,
 			max_u64(source->since, emptying->only_run_since);
 	source->ends_at_pause = fragment->ends_at_pause &&
 				(is_publisher || !fragment->per_cpu);
-	/* A thread's own buffer has the sink to itself. */
-	if (!fragment->per_cpu)
+	if (!fragment->per_cpu) {
+		source->sure_since = fragment->thread_started_at;
 		return;
+	}
 	source->sure_since = emptying_sure_since(emptying, nr_cpus);
 	if (!is_publisher)
 		source->sure_until = emptying->others_until;

@@ -19,6 +19,15 @@ static bool waited_for_sync(const struct byte_account *account)
 	return false;
 }
 
+static void leave_last(struct interrupts *interrupts, uint64_t pc)
+{
+	struct interrupt *last = &interrupts->list.at[interrupts->list.len - 1];
+
+	last->runs_on = !interrupts->synced;
+	last->returns = pc == last->addr;
+	interrupts->in_last = false;
+}
+
 int interrupts_scan(struct interrupts *interrupts,
 		    const struct trace_unit *unit,
 		    const struct perfaux_element *elements, size_t count)
@@ -35,9 +44,8 @@ int interrupts_scan(struct interrupts *interrupts,
 		if (may_hide_exceptions(e))
 			interrupts->complete = false;
 		if (in_user && interrupts->in_last)
-			interrupts->list.at[interrupts->list.len - 1].runs_on =
-				true;
-		interrupts->in_last &= !in_user && e->kind != PERFAUX_SYNC;
+			leave_last(interrupts, e->value);
+		interrupts->synced |= e->kind == PERFAUX_SYNC;
 		interrupts->nr_exceptions += e->kind == PERFAUX_EXCEPTION;
 		if (e->kind != PERFAUX_EXCEPTION || !in_user ||
 		    !exceptions_have(interrupts->wanted, e->detail))
@@ -51,6 +59,7 @@ int interrupts_scan(struct interrupts *interrupts,
 			      }))
 			return -ENOMEM;
 		interrupts->in_last = !marks_restarts;
+		interrupts->synced = false;
 	}
 	return 0;
 }

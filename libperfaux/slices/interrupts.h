@@ -14,6 +14,7 @@ struct interrupt {
 	uint32_t tid; /* 0 if the trace has no task IDs */
 	uint8_t kind; /* the element's .detail */
 	bool runs_on; /* user code follows with no sync, so the trace was not paused */
+	bool returns; /* the next user code is at .addr, with a sync or without */
 };
 
 struct interrupts {
@@ -23,7 +24,9 @@ struct interrupts {
 	bool complete; /* nothing after that is unreadable */
 	uint64_t nr_exceptions;
 	uint32_t tid; /* in the last context */
-	bool in_last; /* neither user code nor a sync has come since the last in .list */
+	/* Since the last in .list: */
+	bool in_last; /* no user code has come */
+	bool synced; /* a sync has */
 };
 
 /* Adds those among the next @count elements. Returns 0 or -ENOMEM. */

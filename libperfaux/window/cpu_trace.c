@@ -18,7 +18,7 @@ void cpu_trace_start(struct cpu_trace *trace)
 		(struct cut){ .tid = PERFAUX_NONE, .space_pid = PERFAUX_NONE };
 	trace->since = trace->source->since;
 	trace->end_unsure = trace->source->lost_end;
-	trace->stamps_entries = false;
+	trace->stamps_entries = trace->by_order = false;
 	trace->marks_restarts =
 		unit_traits(&trace->source->unit).marks_restarts;
 	trace->passed = NULL;

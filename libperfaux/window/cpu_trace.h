@@ -30,7 +30,6 @@ struct cpu_trace {
 	struct anchor *waiting; /* the samples that it may hold, oldest first */
 	const struct absences *absences;
 	bool one_space_each; /* a window is not to span two versions of its code */
-	bool by_order; /* match_by_order() has been given .waiting; set it before any trace */
 
 	/* The result of the last call. The windows last until the next. */
 	VEC(struct cut) cuts;
@@ -43,6 +42,7 @@ struct cpu_trace {
 	bool end_unsure; /* its last exception may not be the CPU's last */
 	bool stamps_entries; /* an exception's timestamp is not that of its return */
 	bool marks_restarts; /* as its unit's traits say */
+	bool by_order; /* set it after the start, if match_by_order() places pauses too */
 	bool out_of_memory;
 
 	/* How far the search for the oldest sample has come. */

@@ -17,7 +17,7 @@ static bool must_be_in(const struct trace_source *source,
 
 	if (!anchor->in_step || !anchor->ip || is_kernel(anchor->ip))
 		return false;
-	if (anchor->pauses && !anchor->after_resume)
+	if (anchor->pauses && (!anchor->after_resume || anchor->after_loss))
 		return false;
 	if (anchor_published(anchor, source))
 		return true;
@@ -99,21 +99,22 @@ static bool may_be_shifted(const struct candidate *first,
 }
 
 /*
- * Otherwise each pause takes the next run. That can place a sample in the kernel, but a
- * shared sink also holds runs that a switch of task has ended. And where a start is marked
- * only by a sync, a periodic one after an interrupt looks like the end of a run.
+ * A periodic sync on the return from an interrupt looks like a resume. That matters if
+ * the next run also ends at that address, since a pause would then fit either.
  */
-bool goes_by_order(const struct anchor *samples,
-		   const struct trace_source *source)
+bool runs_are_plain(const struct interrupts *interrupts)
 {
-	if (!samples->pauses || source->shared_sink)
-		return true;
-	for (const struct anchor *anchor = samples; anchor;
-	     anchor = anchor->next) {
-		if (is_kernel(anchor->ip) || !anchor->in_step)
+	const struct interrupt *before = NULL;
+
+	vec_for_each(interrupt, &interrupts->list) {
+		if (interrupt->runs_on)
+			continue;
+		if (before && before->returns &&
+		    before->addr == interrupt->addr)
 			return false;
+		before = interrupt;
 	}
-	return !unit_traits(&source->unit).marks_restarts;
+	return true;
 }
 
 uint32_t exceptions_to_match(const struct anchor *samples)
@@ -142,6 +143,9 @@ int match_by_order(struct anchor *samples, const struct trace_source *source,
 	}
 	if (source->untimed && source->lost_end)
 		candidates.len -= min_u64(candidates.len, EDGE_SAMPLES);
+	/* perf stops a CPU's tracer before its samples, and may empty the sink much later. */
+	if (source->cpu_wide && source->sure_until < source->until)
+		candidates.len -= !!candidates.len;
 	first = count_hidden(candidates.at, candidates.len,
 			     interrupts->nr_hidden);
 	if (!first && candidates.len && interrupts->list.len)

@@ -12,9 +12,8 @@
 #include "slices/interrupts.h"
 #include "window/window.h"
 
-/* Whether @samples, of which there is one at least, are to be placed so. */
-bool goes_by_order(const struct anchor *samples,
-		   const struct trace_source *source);
+/* Whether each pause can simply take the next run of trace, with no proof. */
+bool runs_are_plain(const struct interrupts *interrupts);
 
 /* The EXCEPTIONS_* that match_by_order() needs listed for @samples. */
 uint32_t exceptions_to_match(const struct anchor *samples);

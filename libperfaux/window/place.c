@@ -152,6 +152,24 @@ static bool scan_for_time(struct cpu_trace *trace)
 	return false;
 }
 
+/*
+ * Whether the oldest sample, which is later than every timestamp, is too late for this
+ * trace. If so, an exception there at the same address is not its own.
+ */
+static bool is_after_end(const struct cpu_trace *trace)
+{
+	const struct trace_source *source = trace->source;
+	const struct anchor *anchor = trace->waiting;
+
+	if (!source->shared_sink)
+		return anchor->time > source->until;
+	if (anchor->started_at > trace->scanned_time)
+		return true;
+	/* A pause empties the sink just before its sample is timed. */
+	return anchor->time > source->until &&
+	       !(anchor->pauses && anchor->previous_ip_at < source->until);
+}
+
 /* Each place_*() settles the oldest sample, or returns false if it needs more trace. */
 static bool place_by_time(struct cpu_trace *trace, bool final)
 {
@@ -163,10 +181,7 @@ static bool place_by_time(struct cpu_trace *trace, bool final)
 
 	if (at_end && !final)
 		return false;
-	/* The last exception may be of an earlier stay in a shared sink, at the same IP. */
-	if (at_end && (anchor->time > source->until ||
-		       (source->shared_sink &&
-			anchor->started_at > trace->scanned_time))) {
+	if (at_end && is_after_end(trace)) {
 		cpu_trace_pass_over(trace);
 		return true;
 	}
@@ -241,9 +256,10 @@ static bool place_pause(struct cpu_trace *trace, bool final)
 	    anchor->time > trace->source->until) {
 		cpu_trace_pass_over(trace);
 	} else if (!anchor->after_resume ||
-		   anchor->time < trace->source->since) {
+		   anchor->time <= trace->source->since) {
 		cpu_trace_refuse(trace, PERFAUX_NO_TRACE, NULL);
 	} else if (anchor->after_loss || !anchor->ip || trace->end_unsure ||
+		   anchor->time < trace->source->sure_since ||
 		   (rival && !found) || !window_pin(&window, anchor)) {
 		trace->end_unsure = true;
 		for (int i = 0; i <= rival; i++)

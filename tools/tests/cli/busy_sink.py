@@ -11,7 +11,7 @@ import os
 import random
 
 from other_recorders import TESTS, branches, main, test
-from simulated import BASE, PID, Machine, frames
+from simulated import BASE, CALL, PID, Machine, frames
 
 TESTS.clear()
 US = 1000
@@ -37,7 +37,7 @@ class Cpu:
     def __init__(self, world, number, sink):
         self.world, self.m, self.rng = world, world.m, world.rng
         self.number, self.sink = number, sink
-        self.synced_at, self.paused = None, False
+        self.synced_at, self.paused, self.ip = None, False, None
         self.laps = []  # (base, loops) of all that its thread has run
 
     def delay(self, most=300):
@@ -91,14 +91,19 @@ class Cpu:
         """Runs up to an interrupt, and returns its address."""
         m = self.m
         self.laps.append((self.rng.choice(BASES), 1 + len(self.laps) % 23))
-        m.synced_at = None if self.rng.random() < 0.1 else self.synced_at
-        ip = m.lap("/a", self.laps[-1][1], self.laps[-1][0], interrupt=True)
+        m.synced_at = self.synced_at
+        if self.synced_at is not None and self.rng.random() < 0.1:
+            # A periodic sync, on the return from the last interrupt.
+            m.synced_at = None
+            m.enter(self.ip)
+            m.leave(CALL, self.ip + 4)
+        self.ip = m.lap("/a", self.laps[-1][1], self.laps[-1][0], interrupt=True)
         trace = m.take()
         if not self.paused:
             self.synced_at = 0
             if self.sink.running:
                 self.sink.frames += frames((0x10 + 2 * self.number, trace))
-        return ip
+        return self.ip
 
     def interrupt(self, ip):
         """It may be a sample's, a resume's or the timer's."""

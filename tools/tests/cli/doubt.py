@@ -6,7 +6,7 @@ It is run as other_recorders.py is.
 import struct
 
 from other_recorders import TESTS, all_is_decoded, branches, lap_of_a, main, ranges, test
-from simulated import BASE, ENTRY, OVERWRITE, PID, RAW, Machine, frames, record
+from simulated import BASE, CALL, ENTRY, OVERWRITE, PID, RAW, Machine, frames, record
 
 TESTS.clear()
 OVERFLOW = b"\0\5"
@@ -179,9 +179,11 @@ def order_proves_nothing_of_a_sample_whose_trace_was_lost():
 def a_pause_does_not_take_an_interrupt_in_the_middle_of_its_run(periodic_sync):
     m = Machine(pauses=True)
     m.map("/a")
-    m.lap("/a", 9, interrupt=True)
+    ip = m.lap("/a", 9, interrupt=True)
     if periodic_sync:
         m.synced_at = None
+    m.enter(ip)
+    m.leave(CALL, ip + 4)
     m.sample(m.lap("/a", 2, interrupt=True))
     m.publish()
     history = branches(m)[0]

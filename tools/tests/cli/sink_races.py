@@ -4,18 +4,19 @@
 buffers/sinks.h has the words. It is run as other_recorders.py is.
 """
 from other_recorders import TESTS, branches, lap_of_a, main, ranges, test
-from simulated import SYNC, Machine, frames
+from simulated import BARRIER, OVERWRITE, SYNC, TRUNCATED, Machine, frames
 
 TESTS.clear()
 MS = 10**6
+LOST, THROTTLE, UNTHROTTLE = (2, bytes(16)), (5, bytes(24)), (6, bytes(24))
 
 
 class Board(Machine):
     """Its CPUs trace into one buffer, until the test says that one of them empties it."""
 
-    def __init__(self, sinks=(7, 7), **options):
+    def __init__(self, sinks=(7, 7), ring=False, **options):
         super().__init__(cpus=len(sinks), **options)
-        self.frames = b""
+        self.frames, self.flags = b"", OVERWRITE * ring
         self.map("/a")
         for self.cpu, sink in enumerate(sinks):
             if sink:
@@ -44,9 +45,9 @@ class Board(Machine):
         self.cpu = cpu
         self.sample(0xffff800080001000)
 
-    def empties(self, cpu):
+    def empties(self, cpu, flags=0):
         self.cpu = cpu
-        self.publish(0, self.frames)
+        self.publish(self.flags | flags, self.frames)
         published, self.frames = self.frames, b""
         return published
 
@@ -67,8 +68,8 @@ def a_pause_takes_no_interrupt_from_trace_that_was_published_before_it(publisher
     assert branches(m) == [lap_of_a(2)]
 
 
-@test({"clock": True}, {"clock": False})
-def a_cpu_that_joins_during_the_copy_takes_no_interrupt_of_its_stay_before(clock):
+@test({"clock": True}, {"clock": False}, {"clock": False, "large": True})
+def a_cpu_that_joins_during_the_copy_takes_no_interrupt_of_its_stay_before(clock, large=False):
     m = Board(clock=clock)
     m.starts(0, 1)
     m.wait()
@@ -77,17 +78,19 @@ def a_cpu_that_joins_during_the_copy_takes_no_interrupt_of_its_stay_before(clock
     m.is_on(1)
     m.starts(0)
     m.is_sampled(0, 2, lost=True)
-    m.wait(5)
+    m.wait(20 if large else 5)
+    m.frames += bytes([1, *bytes(15)]) * (large << 18)
     m.empties(1)
     assert m.histories() == []
 
 
 @test()
-def but_with_no_late_start_its_samples_are_sure():
-    m = Board()
+def but_with_no_late_start_on_that_sink_its_samples_are_sure():
+    m = Board((7, 7, 8))
     m.starts(0, 1)
     m.wait()
     m.is_sampled(0, 2)
+    m.starts(2)
     m.wait(5)
     m.empties(1)
     assert m.histories() == [lap_of_a(2)]
@@ -134,7 +137,7 @@ def nothing_is_dropped_while_stays_overlap(overlap, sinks=(7, 7), throttled=Fals
     m.wait()
     if throttled:
         m.cpu = 0
-        m.add(5, bytes(24))
+        m.add(*THROTTLE)
     if overlap:
         m.is_on(0)
     m.wait()
@@ -142,15 +145,85 @@ def nothing_is_dropped_while_stays_overlap(overlap, sinks=(7, 7), throttled=Fals
     assert m.histories() == [lap_of_a(2)] * bool(overlap and sinks and not throttled)
 
 
-@test({"kind": 6}, {"kind": 2})
-def a_throttle_or_lost_records_may_hide_a_drop(kind):
-    m = Board()
+BUFFERS = {}, {"per_thread": True}, {"per_thread": True, "names_cpus": False}
+
+
+@test(*({"lost": lost, **buffers} for lost in (False, True) for buffers in BUFFERS))
+def a_throttle_or_lost_records_may_hide_a_drop(lost, **options):
+    m = Board((0,), **options)
     m.starts(0)
     m.is_sampled(0, 2, lost=True)
-    m.add(kind, bytes(24 if kind == 6 else 16))
+    m.add(*LOST if lost else UNTHROTTLE)
     m.wait()
     m.runs(0, 5)
     m.empties(0)
+    assert m.histories() == []
+
+
+@test({"lost": False}, {"lost": True})
+def or_a_start_during_the_copy(lost):
+    m = Board(clock=True)
+    m.starts(0, 1)
+    m.runs(0, 9)
+    m.add(*LOST if lost else UNTHROTTLE)
+    m.is_sampled(0, 2, lost=True)
+    m.empties(1)
+    assert m.histories() == []
+
+
+@test()
+def records_that_one_cpu_lost_may_hide_that_it_emptied_the_sink():
+    m = Board()
+    m.starts(1, 0)
+    m.is_sampled(0, 2, lost=True)
+    m.cpu = 1
+    m.add(*LOST)
+    m.wait()
+    m.runs(0, 5)
+    m.empties(0)
+    assert m.histories() == []
+
+
+@test()
+def a_threads_own_buffer_may_lack_a_stay_that_another_thread_outlasted():
+    m = Board(per_thread=True)
+    m.starts(0)
+    m.is_sampled(0, 2, lost=True)
+    m.starts(0)
+    m.runs(0, 5)
+    m.empties(0)
+    assert m.histories() == []
+
+
+@test({"restarted": False}, {"restarted": True})
+def a_tracer_that_ran_out_of_room_is_off_until_it_starts_again(restarted):
+    m = Board()
+    m.starts(0)
+    m.runs(0, 3)
+    m.empties(0, TRUNCATED)
+    m.wait()
+    m.starts(1)
+    m.wait()
+    if restarted:
+        m.starts(0)
+    m.is_sampled(0, 2, lost=not restarted)
+    if not restarted:
+        m.starts(0)
+        m.runs(0, 5)
+    m.wait()
+    m.empties(1)
+    assert m.histories() == [lap_of_a(2)] * restarted
+
+
+@test()
+def perf_may_take_a_sample_after_it_has_stopped_the_tracer():
+    m = Board(cpu_wide=True)
+    m.starts(0, 1)
+    m.wait()
+    m.runs(0, 5)
+    m.is_sampled(0, 2, lost=True)
+    m.wait()
+    m.empties(1)
     assert m.histories() == []
 
 
@@ -167,10 +240,20 @@ def a_sample_from_before_its_tracer_started_has_no_trace():
     assert m.histories() == []
 
 
-@test({"other_traces": False}, {"other_traces": True})
-def the_pause_that_ends_a_stall_takes_no_later_interrupt(other_traces):
-    m = Board(pauses=True)
+@test({"other_traces": False}, {"other_traces": True}, {"paused": True}, {"joined": True})
+def the_pause_that_ends_a_stall_takes_no_later_interrupt(other_traces=False, paused=False,
+                                                         joined=False):
+    m = Board((7, 7, 7), pauses=True)
     m.starts(1)
+    m.wait()
+    # The sink has been emptied, but CPU 1 or 2 may still be in it.
+    if joined:
+        m.starts(2)
+    if paused or joined:
+        m.frames = frames((0x12, SYNC))
+        m.empties(1)
+    if paused:
+        m.is_on(1)
     m.wait()
     m.starts(0)
     m.wait()
@@ -208,18 +291,78 @@ def but_there_is_no_stall_if_the_sink_is_known_to_run(first=False, stopped=False
     assert branches(m)[-1] == lap_of_a(2)
 
 
+@test({"ring": False}, {"ring": True})
+def a_pause_takes_the_trace_that_it_published_just_before_its_sample(ring):
+    m = Board(pauses=True, clock=True, ring=ring)
+    m.starts(0)
+    for loops in 2, 3:
+        ip = m.runs(0, loops)
+        m.empties(0)
+        m.sample(ip)
+    assert branches(m) == [lap_of_a(2), lap_of_a(3)]
+
+
 @test()
-def frames_that_come_twice_count_once_though_another_sink_published_between():
-    m = Board((0, 0, 0))
+def a_pause_after_lost_records_may_not_be_the_one_that_ended_the_run():
+    m = Board(pauses=True, cpu_wide=True)
+    m.starts(0)
+    m.add(*LOST)
+    m.wait()
+    m.sample(m.runs(0, 9))
+    m.empties(0)
+    assert m.histories() == []
+
+
+@test({}, {"ring": True}, {"truncated": True})
+def a_sample_takes_nothing_from_frames_that_come_twice(ring=False, truncated=False):
+    m = Board(ring=ring)
+    m.starts(0, 1)
+    m.runs(1, 40)
+    m.runs(0, 9)
+    m.starts(0)
+    held = m.frames
+    if truncated:
+        m.frames = BARRIER + held[48:]
+    m.empties(1, TRUNCATED * truncated)
+    m.wait()
+    m.is_sampled(0, 2, lost=True)
+    m.frames = held
+    m.empties(0)
+    assert m.histories() == []
+
+
+@test({"one_sink": False}, {"one_sink": True})
+def frames_come_twice_only_if_their_own_sink_published_nothing_between(one_sink):
+    m = Board((7 * one_sink,) * 3)
     m.starts(0, 2)
     m.runs(0, 2)
+    once = list(m.ranges)
     m.starts(1)
     twice = m.empties(0)
     m.runs(2, 5)
     m.empties(2)
     m.frames = twice
     m.empties(1)
-    assert ranges(m) == m.ranges
+    assert ranges(m) == m.ranges + once * one_sink
+
+
+@test()
+def a_copy_of_a_ring_that_joins_two_stays_is_not_read_as_the_later_code():
+    m = Board(ring=True)
+    m.starts(0)
+    m.runs(0, 2)
+    ran = list(m.ranges)
+    first, m.frames = m.frames, b""
+    m.claim(len(first), OVERWRITE)
+    m.map("/twin")
+    m.wait()
+    m.starts(0)
+    m.lap("/twin")
+    # With no ID in their first frame, these cannot be cut from the bytes before.
+    second = b"\x70" * 15 + b"\0" + frames((0x10, m.take()))
+    m.claim(len(second), OVERWRITE)
+    m.save(first + second, 0)
+    assert ranges(m)[:len(ran)] in ([], ran)
 
 
 main()
