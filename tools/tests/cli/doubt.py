@@ -187,7 +187,19 @@ def a_pause_does_not_take_an_interrupt_in_the_middle_of_its_run(periodic_sync):
     m.sample(m.lap("/a", 2, interrupt=True))
     m.publish()
     history = branches(m)[0]
-    assert history == [] if periodic_sync else history[:3] == lap_of_a(2) != history[:4]
+    assert history[:3] == ([] if periodic_sync else lap_of_a(2)) and history[:4] != lap_of_a(3)
+
+
+@test()
+def but_runs_that_resume_elsewhere_are_plain_even_if_all_end_at_one_address():
+    m = Machine(pauses=True)
+    m.map("/a")
+    for loops in 2, 3:
+        m.sample(m.lap("/a", loops, interrupt=True))
+        m.synced_at = None
+    m.lap("/a", 9, interrupt=True)
+    m.publish()
+    assert branches(m) == [lap_of_a(2), lap_of_a(3)]
 
 
 @test()

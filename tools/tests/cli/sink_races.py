@@ -274,6 +274,8 @@ def but_there_is_no_stall_if_the_sink_is_known_to_run(first=False, stopped=False
     if not first:
         m.starts(0, 1)
         m.wait()
+    if paused:
+        m.starts(0)
     if stopped or paused:
         m.runs(1, 9)
         m.empties(1)
@@ -300,6 +302,67 @@ def a_pause_takes_the_trace_that_it_published_just_before_its_sample(ring):
         m.empties(0)
         m.sample(ip)
     assert branches(m) == [lap_of_a(2), lap_of_a(3)]
+
+
+@test()
+def but_the_pause_after_that_takes_none_of_it():
+    m = Board(pauses=True, clock=True, ring=True)
+    m.starts(0)
+    m.runs(0, 9)
+    m.empties(0)
+    m.sample(0x400100)
+    m.is_sampled(0, 2)
+    m.empties(0)
+    assert branches(m) == [[], lap_of_a(2)]
+
+
+@test()
+def nor_does_that_pause_take_any_of_the_next_batch_however_late_its_sample_is():
+    m = Board(pauses=True)
+    m.starts(0)
+    ip = m.runs(0, 2, lost=True)
+    m.frames = frames((0x12, SYNC))
+    m.empties(0)
+    m.wait()
+    m.sample(ip)
+    m.runs(0, 5)
+    m.starts(1)
+    m.wait()
+    m.is_on(0)
+    m.empties(1)
+    assert m.histories() == []
+
+
+@test()
+def a_publishing_pause_with_no_trace_does_not_take_the_run_of_one_in_doubt():
+    m = Board(pauses=True)
+    m.starts(1, 0, 0)
+    m.is_sampled(0, 2)
+    m.empties(0)
+    m.sample(0x400110)
+    assert branches(m)[1] == []
+
+
+@test()
+def an_interrupt_after_which_the_trace_runs_on_is_no_rival_of_a_pause():
+    m = Board(pauses=True, cpu_wide=True)
+    m.starts(0, 0)
+    m.lap("/a", 9, interrupt=True)
+    m.is_sampled(0, 2)
+    m.empties(0)
+    assert branches(m)[0][:3] == lap_of_a(2) and branches(m)[0][:4] != lap_of_a(3)
+
+
+@test()
+def a_cpu_is_not_yet_in_the_sink_at_the_record_of_its_start():
+    m = Board((7, 7, 7))
+    m.starts(0, 2, 1)
+    m.is_sampled(0, 2, lost=True)
+    m.starts(0)
+    m.runs(0, 5)
+    m.wait()
+    m.empties(1)
+    assert m.histories() == []
 
 
 @test()
