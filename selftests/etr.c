@@ -11,6 +11,14 @@ void need_only_etrs(void)
 		skip("a TRBE is the default sink");
 }
 
+void expect_etr_is_off(void)
+{
+	__u64 on = 1;
+
+	read_number(&on, CORESIGHT_DIR "tmc_etr0/mgmt/ctl");
+	expect(!on, "the ETR is still on after the event has stopped");
+}
+
 static int sysfs_cpu = -1;
 
 /* A test that fails must not keep the ETR from those that follow. */

@@ -9,6 +9,7 @@
 
 /* Skips the test unless every CPU's sink is an ETR. */
 void need_only_etrs(void);
+void expect_etr_is_off(void);
 
 /* Start or stop tracing @cpu to the first ETR, without perf. */
 bool trace_by_sysfs(int cpu, bool on);

@@ -139,7 +139,6 @@ static void overflow_begins_with_a_barrier(void)
 static void event_stops_under_a_reader(void)
 {
 	struct session s = {};
-	__u64 enabled;
 	int fd;
 
 	need_only_etrs();
@@ -150,9 +149,7 @@ static void event_stops_under_a_reader(void)
 
 	session_open(&s);
 	session_stroll(&s, USEC);
-	expect(read_number(&enabled, CORESIGHT_DIR "tmc_etr0/mgmt/ctl") &&
-		       !enabled,
-	       "the ETR is still on after the event has stopped");
+	expect_etr_is_off();
 	session_close(&s);
 	close(fd);
 }

@@ -365,7 +365,6 @@ static void nmi_pause_and_throttle_do_not_wait(void)
 	struct event pauser = { .source = CYCLES, .pause = true };
 	struct event resumer = { .source = CYCLES, .resume = true };
 	struct session s = {};
-	__u64 enabled;
 
 	need_only_etrs();
 	need_nmi();
@@ -378,10 +377,7 @@ static void nmi_pause_and_throttle_do_not_wait(void)
 		event_set_period(&pauser, pick(2 * beat(), 3 * beat()));
 		event_set_period(&resumer, pick(2 * beat(), 3 * beat()));
 		take_the_lock_for(&s, 100 * beat());
-		expect(read_number(&enabled,
-				   CORESIGHT_DIR "tmc_etr0/mgmt/ctl") &&
-			       !enabled,
-		       "the ETR is still on after the event has stopped");
+		expect_etr_is_off();
 	}
 	expect(session_head(&s) && !s.seen.truncated, "the session failed");
 	expect_alive(&s);

@@ -21,7 +21,7 @@ struct fake_ring {
 };
 
 static struct fake_ring fakes[2];
-static struct ring *const rings[] = { &fakes[0].ring, &fakes[1].ring };
+static struct ring *rings[] = { &fakes[0].ring, &fakes[1].ring };
 static struct merge merge;
 static struct env env;
 static struct record record;
