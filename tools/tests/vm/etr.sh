@@ -92,7 +92,10 @@ is_right()
 		((synchronised * 10 >= samples * 8))
 		return
 		;;
-	doubt-*) return ;;
+	doubt-*)
+		((history * 10 >= samples))
+		return
+		;;
 	esac
 	judge "$1" --whole-window
 	[[ $1 == *full-windows ]] || return 0
