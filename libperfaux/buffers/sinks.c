@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
 #include "buffers/sinks.h"
 
-/* A tracer is on within so long of the record of its start. */
+/* A tracer is on within so long of the record of its start, unless it waits for a copy. */
 #define START_NS 1000000
 /* Another recorder may stop a CPU's samples so long after its tracer. */
 #define STOP_NS 1000000
@@ -23,14 +23,22 @@ struct sink {
 	uint64_t emptied_at, sure_since;
 	uint32_t emptied_by;
 	bool left_idle; /* that was a stop, with no other CPU on its way in */
+	/*
+	 * The first start after such a stop, or of all. Another at about that time may overtake
+	 * it and leave at once. So many of those have no sample to show that they did not.
+	 */
+	uint64_t first_start;
+	size_t nr_silent;
 };
 
 /* A CPU, and its tracer's latest stay in the sink. */
 struct holder {
-	uint64_t started_at, sampled_at,
-		published_at; /* the last of each, or 0 */
+	/* The last of each, or 0. */
+	uint64_t started_at, sampled_at, published_at;
+	uint64_t copied_after; /* the copy that it last published began after this */
 	uint64_t start_before; /* on any CPU of the sink, before .started_at */
 	struct hold hold; /* as of .sampled_at */
+	bool silent; /* it is one of its sink's .nr_silent */
 	bool throttled; /* so it is off, though one more sample comes */
 	/* The kernel has disabled this thread's tracer, and its samples may go on. */
 	bool disabled;
@@ -86,7 +94,8 @@ static void on_start(const struct step *step)
 {
 	struct sinks *sinks = step->sinks;
 	struct holder *holder = step->holder;
-	struct starts *starts = step->sink_known ? &step->sink->starts :
+	struct sink *sink = step->sink;
+	struct starts *starts = step->sink_known ? &sink->starts :
 						   &sinks->unplaced;
 
 	/* Another recorder may take samples before it starts the tracer. */
@@ -98,10 +107,25 @@ static void on_start(const struct step *step)
 	holder->disabled &= !is_of_disabled(step);
 	holder->nr_starts += holder->nr_starts < 2;
 
+	sink->first_start = sink->first_start ?: step->time;
+	holder->silent = step->sink_known &&
+			 (sink->left_idle || !sink->emptied_at) &&
+			 step->time - sink->first_start <= START_NS;
+	sink->nr_silent += holder->silent;
 	if (step->cpu != starts->cpu)
 		starts->other = starts->last;
 	starts->cpu = step->cpu;
 	starts->last = step->time;
+}
+
+/* The CPU is seen to be on. */
+static void break_silence(const struct step *step)
+{
+	if (step->holder->silent &&
+	    step->holder->started_at >= step->sink->emptied_at &&
+	    step->sink->nr_silent)
+		step->sink->nr_silent--;
+	step->holder->silent = false;
 }
 
 /* The hold that the CPU is a part of, now that it is seen to be still on. */
@@ -142,12 +166,14 @@ static void on_sample(const struct step *step, bool pauses)
 	if (published || (last_seen < sink->emptied_at &&
 			  step->time - sink->emptied_at < FRAGMENT_SLACK_NS))
 		sink->sure_since = step->time + 1;
+	break_silence(step);
 	holder->hold = extend_hold(step);
 	holder->sampled_at = step->time;
 	if (published) {
 		holder->paused_at = step->time;
 		holder->hold.running = true;
 		sink->left_idle = false;
+		sink->nr_silent = 0;
 	}
 	if (holder->started_at && !holder->throttled) {
 		sink->hold = holder->hold;
@@ -168,7 +194,7 @@ static uint64_t only_run_since(const struct step *step, uint64_t other_start)
 		return max_u64(holder->published_at, holder->paused_at);
 	if (holder->nr_starts > 1 ||
 	    (step->sinks->has_pauses && holder->published_at &&
-	     other_start + START_NS >= holder->published_at &&
+	     other_start + START_NS >= holder->copied_after &&
 	     step->sink->emptied_by == step->cpu))
 		return 0;
 	return holder->started_at;
@@ -194,6 +220,7 @@ static void on_emptying(const struct step *step, const struct record_aux *aux,
 	bool joined = other_start && other_start + START_NS >= stopped_at;
 	uint64_t sure_since = sink->sure_since;
 
+	break_silence(step);
 	/* What was emptied long after this CPU came on must have been another sink. */
 	if (!step->sink_known && holder->nr_starts)
 		sure_since =
@@ -205,7 +232,7 @@ static void on_emptying(const struct step *step, const struct record_aux *aux,
 					joined ? stopped_at : UINT64_MAX),
 		/* Only its recorder stops a CPU-wide tracer, and starts none meanwhile. */
 		.may_have_stalled = sinks->has_pauses && !sinks->cpu_wide &&
-				    !hold.running,
+				    (!hold.running || sink->nr_silent),
 		.other_started_at = other_start,
 	};
 	/* A copy of a ring may join these bytes to older ones. */
@@ -215,6 +242,8 @@ static void on_emptying(const struct step *step, const struct record_aux *aux,
 	sink->emptied_at = sink->sure_since = holder->published_at = step->time;
 	sink->emptied_by = step->cpu;
 	sink->left_idle = !joined;
+	sink->first_start = sink->nr_silent = 0;
+	holder->copied_after = stopped_at;
 	holder->nr_starts = 0;
 }
 
@@ -292,8 +321,8 @@ void sinks_free(struct sinks *sinks)
 }
 
 /*
- * The pause that ends a stall finds no other CPU on. So it is before the last start of
- * any other that has trace in the bytes.
+ * The pause that ends a stall finds no other CPU on. So it begins before the last start of
+ * any other that has trace in the bytes, and with nothing to copy its sample soon follows.
  */
 uint64_t emptying_sure_since(const struct emptying *emptying, size_t nr_cpus)
 {
@@ -301,6 +330,7 @@ uint64_t emptying_sure_since(const struct emptying *emptying, size_t nr_cpus)
 		return emptying->sure_since;
 	if (nr_cpus < 2)
 		return UINT64_MAX;
-	return max_u64(emptying->sure_since,
-		       emptying->other_started_at + START_NS);
+	return max_u64(emptying->sure_since, emptying->other_started_at +
+						     START_NS +
+						     FRAGMENT_SLACK_NS);
 }

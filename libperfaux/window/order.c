@@ -100,7 +100,7 @@ static bool may_be_shifted(const struct candidate *first,
 
 /*
  * A periodic sync on the return from an interrupt looks like a resume. That matters if
- * the next run also ends at that address, since a pause would then fit either.
+ * the run may go on to end at that same address, since a pause would then fit either.
  */
 bool runs_are_plain(const struct interrupts *interrupts)
 {
@@ -110,7 +110,7 @@ bool runs_are_plain(const struct interrupts *interrupts)
 		if (interrupt->runs_on)
 			continue;
 		if (before && before->returns &&
-		    before->addr == interrupt->addr)
+		    (before->addr == interrupt->addr || interrupt->returns))
 			return false;
 		before = interrupt;
 	}

@@ -236,6 +236,15 @@ static bool scan_for_restart(struct cpu_trace *trace)
 	return false;
 }
 
+/* Whether a shared sink may lack the run of @anchor, or of the sample before it. */
+static bool follows_doubt(const struct trace_source *source,
+			  const struct anchor *anchor)
+{
+	return anchor->time < source->sure_since ||
+	       (anchor->previous_ip_at > source->since &&
+		anchor->previous_ip_at < source->sure_since);
+}
+
 /*
  * The first pause after each resume ends one run of trace. At the first disagreement,
  * the rest is given up.
@@ -259,8 +268,8 @@ static bool place_pause(struct cpu_trace *trace, bool final)
 		   anchor->time <= trace->source->since) {
 		cpu_trace_refuse(trace, PERFAUX_NO_TRACE, NULL);
 	} else if (anchor->after_loss || !anchor->ip || trace->end_unsure ||
-		   anchor->time < trace->source->sure_since ||
-		   (rival && !found) || !window_pin(&window, anchor)) {
+		   follows_doubt(trace->source, anchor) || (rival && !found) ||
+		   !window_pin(&window, anchor)) {
 		trace->end_unsure = true;
 		for (int i = 0; i <= rival; i++)
 			cpu_trace_refuse(trace, PERFAUX_NO_MATCH,

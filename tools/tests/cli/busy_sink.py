@@ -60,7 +60,7 @@ class Cpu:
                 sink.leaving.add(self)
             return
         sink.running, sink.locked, held = False, not self.world.stock, sink.frames
-        yield self.delay(self.world.longest_copy)
+        yield self.delay(self.world.longest_copy) if held else self.delay()
         sink.locked = False
         if pausing:
             sink.start()

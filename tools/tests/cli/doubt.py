@@ -6,7 +6,7 @@ It is run as other_recorders.py is.
 import struct
 
 from other_recorders import TESTS, all_is_decoded, branches, lap_of_a, main, ranges, test
-from simulated import BASE, CALL, ENTRY, OVERWRITE, PID, RAW, Machine, frames, record
+from simulated import BASE, CALL, ENTRY, IRQ, OVERWRITE, PID, RAW, Machine, frames, record
 
 TESTS.clear()
 OVERFLOW = b"\0\5"
@@ -175,15 +175,19 @@ def order_proves_nothing_of_a_sample_whose_trace_was_lost():
     assert branches(m) == [[]]
 
 
-@test({"periodic_sync": True}, {"periodic_sync": False})
-def a_pause_does_not_take_an_interrupt_in_the_middle_of_its_run(periodic_sync):
+@test({"periodic_sync": True}, {"periodic_sync": False}, {"periodic_sync": True, "twice": True})
+def a_pause_does_not_take_an_interrupt_in_the_middle_of_its_run(periodic_sync, twice=False):
     m = Machine(pauses=True)
     m.map("/a")
     ip = m.lap("/a", 9, interrupt=True)
     if periodic_sync:
         m.synced_at = None
     m.enter(ip)
-    m.leave(CALL, ip + 4)
+    m.leave(IRQ if twice else CALL, ip + 4)
+    if twice:
+        m.synced_at = None
+        m.enter(ip + 4)
+        m.leave(CALL, ip + 4)
     m.sample(m.lap("/a", 2, interrupt=True))
     m.publish()
     history = branches(m)[0]

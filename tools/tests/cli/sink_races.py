@@ -267,6 +267,24 @@ def the_pause_that_ends_a_stall_takes_no_later_interrupt(other_traces=False, pau
     assert m.histories() == []
 
 
+@test({"sampled": False}, {"sampled": True})
+def the_first_to_start_may_be_overtaken_by_a_cpu_that_leaves_at_once(sampled):
+    m = Board(pauses=True)
+    m.starts(0)
+    m.wait()
+    m.runs(0, 9)
+    m.empties(0)
+    m.starts(0, 1)
+    m.wait()
+    if sampled:
+        m.is_on(1)
+    m.is_sampled(0, 2, lost=not sampled)
+    if not sampled:
+        m.runs(0, 5)
+    m.empties(0)
+    assert m.histories() == [lap_of_a(2)] * sampled
+
+
 @test({"first": True}, {"stopped": True}, {"paused": True}, {"cpu_wide": True}, {"beside": True})
 def but_there_is_no_stall_if_the_sink_is_known_to_run(first=False, stopped=False, paused=False,
                                                       cpu_wide=False, beside=False):
@@ -363,6 +381,37 @@ def a_cpu_is_not_yet_in_the_sink_at_the_record_of_its_start():
     m.wait()
     m.empties(1)
     assert m.histories() == []
+
+
+@test()
+def a_cpu_that_waited_out_a_long_copy_may_keep_a_run_in_the_sink():
+    m = Board(pauses=True)
+    m.starts(0, 1)
+    m.wait(5)
+    ip = m.runs(0, 2)
+    m.empties(0)
+    m.sample(ip)
+    m.runs(0, 9)
+    m.is_on(1)
+    m.starts(0)
+    m.is_sampled(0, 3)
+    m.frames += frames((0x12, SYNC))
+    m.empties(0)
+    assert branches(m)[-1] in ([], lap_of_a(3))
+
+
+@test()
+def the_run_of_a_sample_that_an_earlier_batch_refused_is_not_the_next_ones():
+    m = Board(pauses=True, cpu_wide=True)
+    m.starts(0)
+    m.runs(1, 9)
+    m.starts(1)
+    m.empties(0)
+    m.is_sampled(1, 2)
+    m.is_on(0)
+    m.is_sampled(1, 3)
+    m.empties(1)
+    assert branches(m)[-1] in ([], lap_of_a(3))
 
 
 @test()
