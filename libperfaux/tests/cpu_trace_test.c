@@ -272,6 +272,7 @@ static void run(const struct tale *tale, size_t piece)
 		.unit = story_unit,
 		.clock = { .valid = !tale->timeless, .mult = 1 },
 		.until = PUBLISHED,
+		.sure_until = PUBLISHED,
 		.lost_end = tale->truncated,
 		.may_restart = tale->may_restart,
 	};
