@@ -58,6 +58,7 @@ struct program {
 	GPtrArray *blocks, *contexts;
 	struct context *context;
 	struct block *left; /* whose last instruction has just run */
+	struct block *open; /* which has begun, and has yet to reach its branch */
 	uint64_t instructions;
 	/* Each program has its own copy of the kernel's blocks, to count in. */
 	struct program *kernel;
@@ -150,6 +151,28 @@ static void give_block(struct program *program, struct block *block)
 	g_ptr_array_add(program->blocks, block);
 }
 
+/*
+ * A block is counted whole as it begins. If it then takes a page fault, the program comes
+ * back at @resumed_at, so only what lies before that has run.
+ */
+static void take_back(struct block *block, uint64_t resumed_at)
+{
+	struct program *program = block->program;
+	void *key = GSIZE_TO_POINTER(program->context->number);
+	size_t times =
+		GPOINTER_TO_SIZE(g_hash_table_lookup(block->contexts, key));
+	struct block *part;
+
+	g_hash_table_insert(block->contexts, key, GSIZE_TO_POINTER(times - 1));
+	program->instructions -= (block->last - block->first) / 4 + 1;
+	if (resumed_at == block->first)
+		return;
+	part = g_new(struct block, 1);
+	*part = (struct block){ .first = block->first, .last = resumed_at - 4 };
+	give_block(program, part);
+	count_block(part);
+}
+
 static void count_excursion(struct program *program, const GPtrArray *blocks)
 {
 	const struct block *left = NULL;
@@ -197,6 +220,10 @@ static void on_block(unsigned int cpu, void *arg)
 	g_ptr_array_set_size(excursion->blocks, 0);
 	excursion->from = program;
 
+	if (program->open && block->first >= program->open->first &&
+	    block->first <= program->open->last)
+		take_back(program->open, block->first);
+	program->open = block->exit == FALLS_THROUGH ? NULL : block;
 	program->left = NULL;
 	count_branch(left, block);
 	if (left && left->exit == CALLS)
@@ -212,6 +239,7 @@ static void on_branch(unsigned int cpu, void *arg)
 
 	(void)cpu;
 	block->program->left = block;
+	block->program->open = NULL;
 }
 
 static enum exit_kind exit_of(const struct qemu_plugin_insn *insn)
