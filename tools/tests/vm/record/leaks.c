@@ -186,6 +186,8 @@ static void fail_each(const char *name,
 void each_allocation_may_fail(void **state)
 {
 	static const char *const argv[] = { "true", NULL };
+	/* The guest's true is busybox, which has no symbols. */
+	static const char *const lua[] = { "lua5.4", "-e", "", NULL };
 
 	(void)state;
 	fail_each("a check", check_once, RECORD());
@@ -197,7 +199,7 @@ void each_allocation_may_fail(void **state)
 	fail_each("a command", run_once,
 		  RECORD(.target = PERFAUX_TARGET_COMMAND, .argv = argv));
 	fail_each("a trigger", run_once,
-		  RECORD(.target = PERFAUX_TARGET_COMMAND, .argv = argv,
+		  RECORD(.target = PERFAUX_TARGET_COMMAND, .argv = lua,
 			 .trigger = "exit"));
 	fail_each("a flight recorder", record_once,
 		  RECORD(.mode = PERFAUX_MODE_FLIGHT));
