@@ -11,14 +11,13 @@ import os
 import random
 
 from other_recorders import TESTS, branches, main, test
-from simulated import BASE, CALL, PID, Machine, frames
+from simulated import BASE, CALL, PID, THROTTLE, UNTHROTTLE, Machine, frames
 
 TESTS.clear()
 US = 1000
 BASES = [BASE + 0x100000 * i for i in range(3)]
 LOOP, RETURN = 0x108, 0x11c  # where two branches of /a are
 SEEDS = 12 * int(os.environ.get("PERFAUX_TEST_ROUNDS", 1))
-THROTTLE, UNTHROTTLE = 5, 6
 STAYS = 40  # of each CPU
 
 
@@ -75,12 +74,12 @@ class Cpu:
 
     def throttle(self, ip):
         """The tracer stops, but does not empty the sink. Its next start has no record."""
-        self.m.add(THROTTLE, bytes(24))
+        self.m.add(*THROTTLE)
         self.leave()
         yield from self.sample(ip)
         yield self.delay(3000)
         yield from self.join()
-        self.m.add(UNTHROTTLE, bytes(24))
+        self.m.add(*UNTHROTTLE)
 
     def sample(self, ip):
         yield self.delay(30)

@@ -7,6 +7,8 @@ import struct
 
 BASE, ENTRY, PID = 0x400000, 0x100, 70
 RAW, TRUNCATED, OVERWRITE, PARTIAL, COLLISION = 0x100, 1, 2, 4, 8
+# The kind and body of each, for Machine.add().
+LOST, THROTTLE, UNTHROTTLE = (2, bytes(16)), (5, bytes(24)), (6, bytes(24))
 SYNC = bytes(11) + b"\x80\x01\x00"
 COUNTING_SYNC = SYNC[:-1] + b"\x09\x01\x01"  # cycles are counted, with a threshold of 1
 BARRIER = b"\xff\xff\xff\x7f" * 4

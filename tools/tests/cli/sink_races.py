@@ -4,11 +4,11 @@
 buffers/sinks.h has the words. It is run as other_recorders.py is.
 """
 from other_recorders import TESTS, branches, lap_of_a, main, ranges, test
-from simulated import BARRIER, OVERWRITE, SYNC, TRUNCATED, Machine, frames
+from simulated import (BARRIER, LOST, OVERWRITE, SYNC, THROTTLE, TRUNCATED, UNTHROTTLE, Machine,
+                       frames)
 
 TESTS.clear()
 MS = 10**6
-LOST, THROTTLE, UNTHROTTLE = (2, bytes(16)), (5, bytes(24)), (6, bytes(24))
 
 
 class Board(Machine):
@@ -36,6 +36,10 @@ class Board(Machine):
         trace = frames((0x10 + 2 * cpu, self.take()))
         self.frames += b"" if lost else trace
         return ip
+
+    def syncs(self, cpu):
+        """The least that a CPU which is on puts in the sink."""
+        self.frames += frames((0x10 + 2 * cpu, SYNC))
 
     def is_sampled(self, cpu, loops, lost=False):
         self.sample(self.runs(cpu, loops, lost))
@@ -250,7 +254,7 @@ def the_pause_that_ends_a_stall_takes_no_later_interrupt(other_traces=False, pau
     if joined:
         m.starts(2)
     if paused or joined:
-        m.frames = frames((0x12, SYNC))
+        m.syncs(1)
         m.empties(1)
     if paused:
         m.is_on(1)
@@ -261,7 +265,7 @@ def the_pause_that_ends_a_stall_takes_no_later_interrupt(other_traces=False, pau
     m.runs(0, 5)
     if other_traces:
         m.starts(1)
-        m.frames += frames((0x12, SYNC))
+        m.syncs(1)
     m.wait()
     m.empties(0)
     assert m.histories() == []
@@ -305,7 +309,7 @@ def but_there_is_no_stall_if_the_sink_is_known_to_run(first=False, stopped=False
         m.is_on(1)
     m.is_sampled(0, 2)
     if beside:
-        m.frames += frames((0x12, SYNC))
+        m.syncs(1)
     m.wait()
     m.empties(0)
     assert branches(m)[-1] == lap_of_a(2)
@@ -339,7 +343,7 @@ def nor_does_that_pause_take_any_of_the_next_batch_however_late_its_sample_is():
     m = Board(pauses=True)
     m.starts(0)
     ip = m.runs(0, 2, lost=True)
-    m.frames = frames((0x12, SYNC))
+    m.syncs(1)
     m.empties(0)
     m.wait()
     m.sample(ip)
@@ -395,7 +399,7 @@ def a_cpu_that_waited_out_a_long_copy_may_keep_a_run_in_the_sink():
     m.is_on(1)
     m.starts(0)
     m.is_sampled(0, 3)
-    m.frames += frames((0x12, SYNC))
+    m.syncs(1)
     m.empties(0)
     assert branches(m)[-1] in ([], lap_of_a(3))
 
