@@ -3,6 +3,8 @@
  * What a payload holds. These tests know nothing of the trace format: they
  * look for each payload in the AUX buffer, which they map themselves.
  */
+#include <stdint.h>
+
 #include "frames.h"
 #include "session.h"
 #include "suites.h"
@@ -16,8 +18,10 @@
 
 #define MAX_TRIES 8
 
+#define NOT_FOUND SIZE_MAX
+
 /* How many bytes were written after @bytes. The session must be stopped. */
-static size_t age_of(const struct session *s, const __u8 *bytes, size_t len)
+static size_t find_age(const struct session *s, const __u8 *bytes, size_t len)
 {
 	size_t size = s->aux_size, head = session_head(s) % size, age;
 	__u8 *stream = malloc(size), *found;
@@ -26,10 +30,18 @@ static size_t age_of(const struct session *s, const __u8 *bytes, size_t len)
 	memcpy(stream, s->aux + head, size - head);
 	memcpy(stream + size - head, s->aux, head);
 	found = memmem(stream, size, bytes, len);
-	expect(found, "AUXS-03: a window of %zu bytes is not in the buffer",
-	       len);
-	age = stream + size - (found + len);
+	age = found ? (size_t)(stream + size - (found + len)) : NOT_FOUND;
 	free(stream);
+	return age;
+}
+
+/* The same, for bytes that have to be in the buffer. */
+static size_t age_of(const struct session *s, const __u8 *bytes, size_t len)
+{
+	size_t age = find_age(s, bytes, len);
+
+	expect(age != NOT_FOUND,
+	       "AUXS-03: a window of %zu bytes is not in the buffer", len);
 	return age;
 }
 
@@ -66,6 +78,24 @@ static size_t trailing_bytes(void)
 }
 
 /*
+ * The age of the end of @sample, which was taken after about @bytes of trace.
+ * A PMU that traces interrupts can go round the whole buffer during a long one.
+ * Only a head that has run far ahead excuses a window that is gone.
+ */
+static size_t age_of_end(const struct session *s, const struct sample *sample,
+			 size_t bytes)
+{
+	size_t len = sample->len < KIB ? sample->len : KIB;
+	const __u8 *last = sample->trace + sample->len - len;
+
+	if (len < 256)
+		return 0;
+	if (session_head(s) > bytes + s->aux_size / 2)
+		return find_age(s, last, len);
+	return age_of(s, last, len);
+}
+
+/*
  * Open @s and take one sample after @bytes of trace, undisturbed if possible. A
  * context switch may discard history, and an interrupt between the probe and
  * the stop may add more than @trailing bytes. A faulty driver spoils the last
@@ -78,15 +108,13 @@ static struct sample quiet_sample(struct session *s, __u32 aux_size,
 
 	for (int tries = 1;; tries++) {
 		struct sample sample;
-		size_t len, age = 0;
+		size_t age;
 
 		*s = blank;
 		s->watch_switches = true;
 		open_with_probe(s, aux_size);
 		sample = sample_after(s, bytes);
-		len = sample.len < KIB ? sample.len : KIB;
-		if (len >= 256)
-			age = age_of(s, sample.trace + sample.len - len, len);
+		age = age_of_end(s, &sample, bytes);
 		if (tries == MAX_TRIES || (!sample.switched && age <= trailing))
 			return sample;
 		session_close(s);
