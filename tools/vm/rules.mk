@@ -3,9 +3,11 @@
 .PHONY: arm64 vm-build vm-demo
 
 # $(call cross_make,TARGET...) makes them for the guest, in $(O)/arm64.
+# A path of this machine in the debug information would change the guest's timing.
 cross_make = $(Q)sysroot=$$(tools/vm/build sysroot) && \
 	$(MAKE) O=$(O)/arm64 CROSS_COMPILE=aarch64-linux-gnu- \
-		CC="ccache aarch64-linux-gnu-gcc --sysroot=$$sysroot" \
+		CC="ccache aarch64-linux-gnu-gcc --sysroot=$$sysroot \
+			-ffile-prefix-map=$$sysroot=" \
 		AR=aarch64-linux-gnu-ar OBJCOPY=aarch64-linux-gnu-objcopy $(1)
 
 ## Build for the guest, in build/arm64

@@ -113,6 +113,19 @@ late_failure()
 	refuses 'exit status: 3' --qemu ./failing -- true
 }
 
+# Else a failure would repeat only in a checkout and a cache with the same paths.
+no_host_paths()
+{
+	local sysroot file
+
+	sysroot=$("$top/tools/vm/build" sysroot)
+	for file in "${perfaux%/*}"/arm64/{perfaux,libperfaux.so.0}; do
+		grep -qF /usr/include/opencsd "$file"
+		fails grep -qF "$sysroot" "$file"
+		fails grep -qzxF "$top" "$file"
+	done
+}
+
 bad_usage()
 {
 	echo text >text
@@ -134,4 +147,5 @@ check 'a dynamic program runs on a machine of its choosing' host_program
 check 'a kernel warning fails the run, and runs repeat unless delayed' kernel_warning
 check 'a guest that stops or hangs fails the run' no_answer
 check 'QEMU fails the run even after the guest has answered' late_failure
+check "the guest's perfaux holds no path of this machine" no_host_paths
 check 'bad usage is named' bad_usage
