@@ -60,6 +60,19 @@ int table_put(struct table *table, uint64_t key, void *value)
 	return 0;
 }
 
+void *table_need(struct table *table, uint64_t key, size_t size)
+{
+	void *value = table_get(table, key);
+
+	if (value)
+		return value;
+	value = calloc(1, size);
+	if (value && !table_put(table, key, value))
+		return value;
+	free(value);
+	return NULL;
+}
+
 void *table_remove(struct table *table, uint64_t key)
 {
 	void *value = table_get(table, key);
@@ -87,4 +100,11 @@ void table_free(struct table *table)
 {
 	free(table->slots);
 	*table = (struct table){ 0 };
+}
+
+void table_free_with_values(struct table *table)
+{
+	table_for_each(slot, table)
+		free(slot->value);
+	table_free(table);
 }

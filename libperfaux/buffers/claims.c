@@ -18,18 +18,14 @@ static struct tracer *need_tracer(struct claims *claims, uint32_t cpu,
 
 	if (tracer)
 		return tracer;
-	tracer = calloc(1, sizeof(*tracer));
-	if (!tracer || table_put(&claims->tracers, key, tracer)) {
-		free(tracer);
-		return NULL;
-	}
-	tracer->running = PERFAUX_NONE;
+	tracer = table_need(&claims->tracers, key, sizeof(*tracer));
+	if (tracer)
+		tracer->running = PERFAUX_NONE;
 	return tracer;
 }
 
 static void on_start(struct tracer *tracer, const struct record *record)
 {
-	tracer->last_start = record->time;
 	if (!tracer->started_at) {
 		tracer->started_at = record->time;
 		tracer->running = record->tid;
@@ -140,7 +136,7 @@ static void on_switch_or_loss(struct claims *claims,
 		tracer->started_at = tracer->drained_at ?: 1;
 }
 
-static void on_unseen_start(struct claims *claims, const struct record *record)
+static void note_last_start(struct claims *claims, const struct record *record)
 {
 	struct tracer *tracer = table_get(
 		&claims->tracers, cpu_or_thread(PERFAUX_NONE, record->tid));
@@ -161,14 +157,8 @@ int claims_update(struct claims *claims, const struct record *record,
 		break;
 	case PERF_RECORD_SWITCH:
 	case PERF_RECORD_SWITCH_CPU_WIDE:
-		on_switch_or_loss(claims, record);
-		break;
 	case PERF_RECORD_LOST:
 		on_switch_or_loss(claims, record);
-		on_unseen_start(claims, record);
-		break;
-	case PERF_RECORD_UNTHROTTLE:
-		on_unseen_start(claims, record);
 		break;
 	case PERF_RECORD_EXIT:
 		free(table_remove(&claims->tracers,
@@ -180,13 +170,13 @@ int claims_update(struct claims *claims, const struct record *record,
 	}
 	if (ret < 0)
 		return ret;
+	if (record_may_start_tracer(record))
+		note_last_start(claims, record);
 	return sinks_update(&claims->sinks, record, &claim->emptying) ?: ret;
 }
 
 void claims_free(struct claims *claims)
 {
-	table_for_each(slot, &claims->tracers)
-		free(slot->value);
-	table_free(&claims->tracers);
+	table_free_with_values(&claims->tracers);
 	sinks_free(&claims->sinks);
 }

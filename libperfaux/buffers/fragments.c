@@ -76,11 +76,9 @@ static int add_bytes(struct fragments *fragments, const struct record *record,
 	struct buffer *buffer = table_get(&fragments->buffers, key);
 
 	if (!buffer) {
-		buffer = calloc(1, sizeof(*buffer));
-		if (!buffer || table_put(&fragments->buffers, key, buffer)) {
-			free(buffer);
+		buffer = table_need(&fragments->buffers, key, sizeof(*buffer));
+		if (!buffer)
 			return fail_nomem(err);
-		}
 		buffer->cpu = record->cpu;
 		buffer->tid = record->tid;
 	}
@@ -385,7 +383,7 @@ void fragments_note_losses(struct fragments *fragments,
 	if (fragments->truncations)
 		note(log,
 		     "a trace buffer filled up %" PRIu64
-		     " times, and trace was lost: record with a larger one",
+		     " times, and trace was lost: record with a larger one (a CPU that went offline, or a sink that failed, looks the same)",
 		     fragments->truncations);
 	if (fragments->with_holes)
 		note(log,

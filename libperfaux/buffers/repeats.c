@@ -2,8 +2,8 @@
 #include "buffers/repeats.h"
 
 #define END_SIZE 256
-#define BARRIER_SIZE \
-	16 /* the driver writes one over the start of what is left */
+/* After an overflow the driver writes a barrier over the start of what is left. */
+#define BARRIER_SIZE 16
 
 /* The last that a CPU made. */
 struct publication {
@@ -68,7 +68,7 @@ int repeats_check(struct repeats *repeats, const struct env *env,
 		.size = fragment->size,
 		.lost_start = fragment->traits.lost_start,
 	};
-	struct publication *last = table_get(&repeats->last, new.cpu);
+	struct publication *last;
 	size_t kept = min_u64(new.size, END_SIZE);
 	bool repeat;
 
@@ -78,20 +78,14 @@ int repeats_check(struct repeats *repeats, const struct env *env,
 	memcpy(new.end + END_SIZE - kept, fragment->bytes + new.size - kept,
 	       kept);
 	repeat = is_repeat(repeats, &new, fragment->emptying.other_started_at);
-	if (!last) {
-		last = malloc(sizeof(*last));
-		if (!last || table_put(&repeats->last, new.cpu, last)) {
-			free(last);
-			return -ENOMEM;
-		}
-	}
+	last = table_need(&repeats->last, new.cpu, sizeof(*last));
+	if (!last)
+		return -ENOMEM;
 	*last = new;
 	return repeat;
 }
 
 void repeats_free(struct repeats *repeats)
 {
-	table_for_each(slot, &repeats->last)
-		free(slot->value);
-	table_free(&repeats->last);
+	table_free_with_values(&repeats->last);
 }

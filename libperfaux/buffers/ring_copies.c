@@ -23,15 +23,11 @@ struct copy {
 static int remember(struct ring_copies *copies, uint64_t key,
 		    const struct claim *claim)
 {
-	struct claim_list *list = table_get(&copies->claims, key);
+	struct claim_list *list =
+		table_need(&copies->claims, key, sizeof(*list));
 
-	if (!list) {
-		list = calloc(1, sizeof(*list));
-		if (!list || table_put(&copies->claims, key, list)) {
-			free(list);
-			return -ENOMEM;
-		}
-	}
+	if (!list)
+		return -ENOMEM;
 	/* Offsets only grow, so one that does not is of another buffer. */
 	if (list->claims.len &&
 	    claim->offset < list->claims.at[list->claims.len - 1].end)

@@ -48,20 +48,6 @@ struct holder {
 	unsigned int nr_starts; /* no more than 2 are counted */
 };
 
-/* Returns the zeroed @size bytes that @table has for @key, or NULL. */
-static void *need(struct table *table, uint32_t key, size_t size)
-{
-	void *value = table_get(table, key);
-
-	if (value)
-		return value;
-	value = calloc(1, size);
-	if (value && !table_put(table, key, value))
-		return value;
-	free(value);
-	return NULL;
-}
-
 /* One record, with the CPU and the sink that it is of. */
 struct step {
 	struct sinks *sinks;
@@ -253,13 +239,10 @@ static bool matters(const struct env *env, const struct record *record)
 	case PERF_RECORD_AUX:
 		return env->format->aux_traits(record->aux.flags).interleaved;
 	case PERF_RECORD_SAMPLE:
-	case PERF_RECORD_ITRACE_START:
 	case PERF_RECORD_THROTTLE:
-	case PERF_RECORD_UNTHROTTLE:
-	case PERF_RECORD_LOST:
 		return true;
 	default:
-		return false;
+		return record_may_start_tracer(record);
 	}
 }
 
@@ -278,8 +261,9 @@ int sinks_update(struct sinks *sinks, const struct record *record,
 	if (!unit)
 		return 0;
 	step.sink_known = unit->sink;
-	step.sink = need(&sinks->sinks, unit->sink, sizeof(*step.sink));
-	step.holder = need(&sinks->holders, record->cpu, sizeof(*step.holder));
+	step.sink = table_need(&sinks->sinks, unit->sink, sizeof(*step.sink));
+	step.holder =
+		table_need(&sinks->holders, record->cpu, sizeof(*step.holder));
 	if (!step.sink || !step.holder)
 		return -ENOMEM;
 
@@ -312,12 +296,8 @@ int sinks_update(struct sinks *sinks, const struct record *record,
 
 void sinks_free(struct sinks *sinks)
 {
-	table_for_each(slot, &sinks->sinks)
-		free(slot->value);
-	table_for_each(slot, &sinks->holders)
-		free(slot->value);
-	table_free(&sinks->sinks);
-	table_free(&sinks->holders);
+	table_free_with_values(&sinks->sinks);
+	table_free_with_values(&sinks->holders);
 }
 
 /*

@@ -14,9 +14,7 @@ void kernel_free(struct kernel *kernel)
 
 void kernel_text_free(struct kernel_text *text)
 {
-	table_for_each(slot, &text->chunks)
-		free(slot->value);
-	table_free(&text->chunks);
+	table_free_with_values(&text->chunks);
 	kernel_file_free(&text->file);
 }
 

@@ -41,11 +41,9 @@ static struct process *join_process(struct tasks *tasks, uint32_t pid)
 	struct process *process = table_get(&tasks->processes, pid);
 
 	if (!process) {
-		process = calloc(1, sizeof(*process));
-		if (!process || table_put(&tasks->processes, pid, process)) {
-			free(process);
+		process = table_need(&tasks->processes, pid, sizeof(*process));
+		if (!process)
 			return NULL;
-		}
 		process->pid = pid;
 		note_change(tasks, true, pid);
 	}

@@ -132,11 +132,9 @@ static struct mapped_file *need_file(struct mapped_files *files, uint64_t key,
 	size_t len = search_path_len(map->path);
 
 	if (!file) {
-		file = calloc(1, sizeof(*file) + len + 1);
-		if (!file || table_put(&files->by_key, key, file)) {
-			free(file);
+		file = table_need(&files->by_key, key, sizeof(*file) + len + 1);
+		if (!file)
 			return NULL;
-		}
 		file->id = map->build_id;
 		file->fd = -1;
 		memcpy(file->path, map->path, len);

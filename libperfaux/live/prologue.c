@@ -97,11 +97,9 @@ static int add_build_id(struct process_reader *reader, struct mmap2_start *map,
 	int ret;
 
 	if (!id) {
-		id = calloc(1, sizeof(*id));
-		if (!id || table_put(known, key, id)) {
-			free(id);
+		id = table_need(known, key, sizeof(*id));
+		if (!id)
 			return -ENOMEM;
-		}
 		ret = read_build_id(reader, map, path, deleted, id);
 		if (ret)
 			return ret;
@@ -366,8 +364,6 @@ struct perf_event_header *prologue_next(struct prologue *prologue, size_t *at)
 
 void prologue_free(struct prologue *prologue)
 {
-	table_for_each(slot, &prologue->build_ids)
-		free(slot->value);
-	table_free(&prologue->build_ids);
+	table_free_with_values(&prologue->build_ids);
 	vec_free(&prologue->words);
 }

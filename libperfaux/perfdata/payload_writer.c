@@ -22,14 +22,10 @@ static struct trace_buffer *need_buffer(struct payload_writer *payloads,
 
 	if (buffer)
 		return buffer;
-	buffer = calloc(1, sizeof(*buffer));
-	if (!buffer)
-		return NULL;
-	buffer->index = cpu == PERFAUX_NONE ? payloads->buffers.len : cpu;
-	if (table_put(&payloads->buffers, key, buffer)) {
-		free(buffer);
-		return NULL;
-	}
+	buffer = table_need(&payloads->buffers, key, sizeof(*buffer));
+	if (buffer)
+		buffer->index =
+			cpu == PERFAUX_NONE ? payloads->buffers.len - 1 : cpu;
 	return buffer;
 }
 
@@ -149,7 +145,5 @@ void payload_writer_amend_info(struct perf_record_auxtrace_info *info)
 
 void payload_writer_free(struct payload_writer *payloads)
 {
-	table_for_each(slot, &payloads->buffers)
-		free(slot->value);
-	table_free(&payloads->buffers);
+	table_free_with_values(&payloads->buffers);
 }

@@ -261,13 +261,9 @@ int periodic_writer_add(struct periodic_writer *writer,
 
 void periodic_writer_free(struct periodic_writer *writer)
 {
-	table_for_each(slot, &writer->threads)
-		free(slot->value);
-	table_for_each(slot, &writer->processes) {
+	table_for_each(slot, &writer->processes)
 		maps_free(slot->value);
-		free(slot->value);
-	}
-	table_free(&writer->threads);
-	table_free(&writer->processes);
+	table_free_with_values(&writer->threads);
+	table_free_with_values(&writer->processes);
 	vec_free(&writer->record);
 }

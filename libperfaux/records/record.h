@@ -112,6 +112,14 @@ static inline bool record_says_sink_was_busy(const struct record *record,
 	       env->format->aux_traits(record->aux.flags).interleaved;
 }
 
+/* A start at the end of a throttle has no record of its own, and any may be lost. */
+static inline bool record_may_start_tracer(const struct record *record)
+{
+	return record->type == PERF_RECORD_ITRACE_START ||
+	       record->type == PERF_RECORD_UNTHROTTLE ||
+	       record->type == PERF_RECORD_LOST;
+}
+
 /* A table key for the CPU, or for the thread where no CPU is named. */
 static inline uint64_t cpu_or_thread(uint32_t cpu, uint32_t tid)
 {

@@ -9,21 +9,16 @@ static int add_bytes(struct perfaux *pa, const struct record *record,
 		     struct perfaux_error *err)
 {
 	struct captures *captures = &pa->captures;
-	struct buffer *buffer = table_get(&captures->buffers, record->tid);
+	struct buffer *buffer;
 
 	if (captures->held + record->trace.size > MAX_HELD)
 		return fail(
 			err, -EFBIG,
 			"over %llu MiB of captured trace waits for its samples",
 			MAX_HELD >> 20);
-	if (!buffer) {
-		buffer = calloc(1, sizeof(*buffer));
-		if (!buffer ||
-		    table_put(&captures->buffers, record->tid, buffer)) {
-			free(buffer);
-			return fail_nomem(err);
-		}
-	}
+	buffer = table_need(&captures->buffers, record->tid, sizeof(*buffer));
+	if (!buffer)
+		return fail_nomem(err);
 	captures->held -= buffer->held;
 	if (buffer_add(buffer, &record->trace, &pa->dropped))
 		return fail_nomem(err);

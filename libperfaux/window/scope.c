@@ -108,17 +108,8 @@ static bool samples_every_fault(const struct perf_attr *attr)
 static struct cpu_state *cpu_state(struct scope *scope, uint32_t cpu,
 				   uint32_t tid)
 {
-	uint64_t key = cpu_or_thread(cpu, tid);
-	struct cpu_state *state = table_get(&scope->cpus, key);
-
-	if (state)
-		return state;
-	state = calloc(1, sizeof(*state));
-	if (!state || table_put(&scope->cpus, key, state)) {
-		free(state);
-		return NULL;
-	}
-	return state;
+	return table_need(&scope->cpus, cpu_or_thread(cpu, tid),
+			  sizeof(struct cpu_state));
 }
 
 static size_t count_cpus(const struct scope *scope)
@@ -245,14 +236,11 @@ int scope_copy_tenures(const struct scope *scope, uint32_t cpu, uint64_t since,
 	return 0;
 }
 
-/* A start at the end of a throttle has no record of its own, and any may be lost. */
 static int note_start(struct scope *scope, const struct record *record)
 {
 	struct cpu_state *state;
 
-	if (record->type != PERF_RECORD_ITRACE_START &&
-	    record->type != PERF_RECORD_UNTHROTTLE &&
-	    record->type != PERF_RECORD_LOST)
+	if (!record_may_start_tracer(record))
 		return 0;
 	state = cpu_state(scope, record->cpu, record->tid);
 	if (!state)
