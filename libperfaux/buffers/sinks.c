@@ -152,7 +152,9 @@ static void on_sample(const struct step *step, bool pauses)
 	if (published || (last_seen < sink->emptied_at &&
 			  step->time - sink->emptied_at < FRAGMENT_SLACK_NS))
 		sink->sure_since = step->time + 1;
-	break_silence(step);
+	/* Before that time it can still leave ahead of the first to start. */
+	if (step->time - sink->first_start > START_NS)
+		break_silence(step);
 	holder->hold = extend_hold(step);
 	holder->sampled_at = step->time;
 	if (published) {
@@ -220,6 +222,7 @@ static void on_emptying(const struct step *step, const struct record_aux *aux,
 		.may_have_stalled = sinks->has_pauses && !sinks->cpu_wide &&
 				    (!hold.running || sink->nr_silent),
 		.other_started_at = other_start,
+		.started_at = holder->started_at,
 	};
 	/* A copy of a ring may join these bytes to older ones. */
 	if (holder->started_at && !(aux->flags & PERF_AUX_FLAG_OVERWRITE))
@@ -303,14 +306,18 @@ void sinks_free(struct sinks *sinks)
 /*
  * The pause that ends a stall finds no other CPU on. So it begins before the last start of
  * any other that has trace in the bytes, and with nothing to copy its sample soon follows.
+ * If that other is the publisher, what it lost itself is from before that start.
  */
-uint64_t emptying_sure_since(const struct emptying *emptying, size_t nr_cpus)
+uint64_t emptying_sure_since(const struct emptying *emptying, size_t nr_cpus,
+			     bool of_publisher)
 {
+	const uint64_t soon = START_NS + FRAGMENT_SLACK_NS;
+
 	if (!emptying->may_have_stalled)
 		return emptying->sure_since;
 	if (nr_cpus < 2)
 		return UINT64_MAX;
-	return max_u64(emptying->sure_since, emptying->other_started_at +
-						     START_NS +
-						     FRAGMENT_SLACK_NS);
+	return max_u64(max_u64(emptying->sure_since,
+			       emptying->other_started_at + soon),
+		       emptying->started_at + (of_publisher ? 0 : soon));
 }

@@ -30,6 +30,7 @@ struct emptying {
 	uint64_t others_until; /* but of other CPUs than the publisher only up to this */
 	bool may_have_stalled; /* which .sure_since leaves out of account */
 	uint64_t only_run_since; /* if not 0, all the publisher's trace is from after this */
+	uint64_t started_at; /* the publisher's last start, or 0 */
 	uint64_t other_started_at; /* the last start on another of its CPUs, or 0 */
 };
 
@@ -55,7 +56,11 @@ int sinks_update(struct sinks *sinks, const struct record *record,
 		 struct emptying *out);
 void sinks_free(struct sinks *sinks);
 
-/* The time from which the bytes surely have every sample's trace, if @nr_cpus wrote them. */
-uint64_t emptying_sure_since(const struct emptying *emptying, size_t nr_cpus);
+/*
+ * The time from which the bytes surely have the trace of every sample on the publisher's CPU,
+ * or else on any other, if @nr_cpus wrote them.
+ */
+uint64_t emptying_sure_since(const struct emptying *emptying, size_t nr_cpus,
+			     bool of_publisher);
 
 #endif

@@ -69,7 +69,8 @@ static void describe_sink(struct trace_source *source,
 		source->sure_since = fragment->thread_started_at;
 		return;
 	}
-	source->sure_since = emptying_sure_since(emptying, nr_cpus);
+	source->sure_since =
+		emptying_sure_since(emptying, nr_cpus, is_publisher);
 	if (!is_publisher)
 		source->sure_until = emptying->others_until;
 }

@@ -36,10 +36,9 @@ struct tale {
 	{                                                    \
 		.time = (time_), .ip = (ip_), .pauses = true \
 	}
-#define FRESH(time_, ip_)                                     \
-	{                                                     \
-		.time = (time_), .ip = (ip_), .pauses = true, \
-		.after_resume = true                          \
+#define FRESH(time_, ip_)                                                      \
+	{                                                                      \
+		.time = (time_), .ip = (ip_), .pauses = true, .ends_run = true \
 	}
 
 static const struct tale tales[] = {

@@ -17,7 +17,7 @@ static bool must_be_in(const struct trace_source *source,
 
 	if (!anchor->in_step || !anchor->ip || is_kernel(anchor->ip))
 		return false;
-	if (anchor->pauses && (!anchor->after_resume || anchor->after_loss))
+	if (anchor->pauses && (!anchor->ends_run || anchor->after_loss))
 		return false;
 	if (anchor_published(anchor, source))
 		return true;

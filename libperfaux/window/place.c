@@ -236,13 +236,13 @@ static bool scan_for_restart(struct cpu_trace *trace)
 	return false;
 }
 
-/* Whether a shared sink may lack the run of @anchor, or of the sample before it. */
+/* Whether a shared sink may lack the run of @anchor, or of the pause before it. */
 static bool follows_doubt(const struct trace_source *source,
 			  const struct anchor *anchor)
 {
 	return anchor->time < source->sure_since ||
-	       (anchor->previous_ip_at > source->since &&
-		anchor->previous_ip_at < source->sure_since);
+	       (anchor->last_pause_at > source->since &&
+		anchor->last_pause_at < source->sure_since);
 }
 
 /*
@@ -258,18 +258,21 @@ static bool place_pause(struct cpu_trace *trace, bool final)
 	/* One of the two may have had no trace, and the last run would fit either. */
 	bool rival = anchor->next && anchor->next->ip == anchor->ip &&
 		     anchor_published(anchor->next, trace->source);
+	bool fits, may_own;
 
 	if (!found && !final)
 		return false;
+	fits = anchor->ip && window_pin(&window, anchor);
+	may_own = anchor->ends_run ||
+		  (anchor->may_end_run && (fits || !anchor->ip));
 	if (!surely_here(trace, anchor) ||
 	    anchor->time > trace->source->until) {
 		cpu_trace_pass_over(trace);
-	} else if (!anchor->after_resume ||
-		   anchor->time <= trace->source->since) {
+	} else if (!may_own || anchor->time <= trace->source->since) {
 		cpu_trace_refuse(trace, PERFAUX_NO_TRACE, NULL);
-	} else if (anchor->after_loss || !anchor->ip || trace->end_unsure ||
-		   follows_doubt(trace->source, anchor) || (rival && !found) ||
-		   !window_pin(&window, anchor)) {
+	} else if (!fits || !anchor->ends_run || anchor->after_loss ||
+		   trace->end_unsure || trace->source->lost_start ||
+		   follows_doubt(trace->source, anchor) || (rival && !found)) {
 		trace->end_unsure = true;
 		for (int i = 0; i <= rival; i++)
 			cpu_trace_refuse(trace, PERFAUX_NO_MATCH,
@@ -288,15 +291,15 @@ static bool place_publisher(struct cpu_trace *trace, bool final)
 	const struct anchor *anchor = trace->waiting;
 	struct window window = cpu_trace_window(trace, trace->elements.len);
 	/* This one may have had no trace, and the last run be that of the one before. */
-	bool rival = anchor->ip == anchor->previous_ip &&
-		     anchor->previous_ip_at > trace->since;
+	bool rival = anchor->ip == anchor->last_pause_ip &&
+		     anchor->last_pause_at > trace->since;
 
 	if (!final)
 		return false;
-	if (!anchor->after_resume)
+	if (!anchor->may_end_run)
 		cpu_trace_refuse(trace, PERFAUX_NO_TRACE, NULL);
-	else if (anchor->after_loss || !anchor->ip || source->lost_end ||
-		 rival || !window_pin(&window, anchor))
+	else if (!anchor->ends_run || anchor->after_loss || !anchor->ip ||
+		 source->lost_end || rival || !window_pin(&window, anchor))
 		cpu_trace_refuse(trace, PERFAUX_NO_MATCH, source->no_clock);
 	else
 		cpu_trace_hand_over(trace, trace->head + window.len);

@@ -9,8 +9,11 @@
 struct cpu_state {
 	uint64_t time; /* of the last sample that took trace in its payload */
 	uint64_t ip, ip_at; /* the address and time of the last sample */
-	uint64_t started_at; /* as in struct anchor */
+	uint64_t last_pause_ip, last_pause_at,
+		started_at; /* as in struct anchor */
 	bool resumed, paused; /* as far as recorded samples show */
+	uint64_t toggled_at; /* the time of the last that did either, */
+	uint32_t toggled_by; /* and its thread */
 	uint64_t nr_losses; /* at the last pause */
 	VEC(struct absence) absences; /* oldest first */
 	uint64_t forgotten_until; /* those before this time are gone */
@@ -300,6 +303,53 @@ static uint64_t switched_at(const struct scope *scope, uint32_t tid)
 	return max_u64(thread->switched_at, scope->lost_at);
 }
 
+/*
+ * Whether the last pause or resume on this CPU tells if the trace is on for @record. Each
+ * thread has its own state, unless whole CPUs are traced, and it may take that elsewhere.
+ */
+static bool knows_if_paused(const struct scope *scope,
+			    const struct cpu_state *state,
+			    const struct record *record)
+{
+	const struct thread *thread = tasks_thread(scope->tasks, record->tid);
+
+	if (!state->resumed && !state->paused)
+		return false;
+	if (state->paused && state->nr_losses != scope->nr_losses)
+		return false;
+	return scope->tasks->cpu_wide ||
+	       (state->toggled_by == record->tid &&
+		(!thread || thread_left_at(thread) <= state->toggled_at));
+}
+
+/* Says which pauses end a run of trace, and notes each pause and resume. */
+static void follow_pauses(const struct scope *scope, struct cpu_state *state,
+			  struct anchor *anchor, const struct record *record)
+{
+	const struct perf_attr *attr = &record->event->attr;
+	bool known = knows_if_paused(scope, state, record);
+
+	anchor->pauses = attr->aux_pause;
+	anchor->ends_run = attr->sig_data == FIRST_PAUSES_MARK ||
+			   (known && state->resumed);
+	anchor->may_end_run = anchor->ends_run || !known;
+	anchor->after_loss = state->nr_losses != scope->nr_losses;
+	anchor->last_pause_ip = state->last_pause_ip;
+	anchor->last_pause_at = state->last_pause_at;
+	if (attr->aux_pause && anchor->may_end_run) {
+		state->last_pause_ip = record->sample.ip;
+		state->last_pause_at = record->time;
+	}
+	if (attr->aux_pause)
+		state->nr_losses = scope->nr_losses;
+	if (attr->aux_pause || attr->aux_resume) {
+		state->resumed = attr->aux_resume;
+		state->paused = attr->aux_pause;
+		state->toggled_at = record->time;
+		state->toggled_by = record->tid;
+	}
+}
+
 int scope_place(struct scope *scope, struct anchor *anchor,
 		const struct record *record, bool *stale)
 {
@@ -318,10 +368,6 @@ int scope_place(struct scope *scope, struct anchor *anchor,
 	anchor->may_restart = scope->has_pauses;
 	anchor->has_payload = sample->aux_size;
 	anchor->precise = attr->precise_ip;
-	anchor->pauses = attr->aux_pause;
-	anchor->after_resume = state->resumed ||
-			       attr->sig_data == FIRST_PAUSES_MARK;
-	anchor->after_loss = state->nr_losses != scope->nr_losses;
 	anchor->in_step = samples_at_once(attr) || samples_every_fault(attr);
 	anchor->exceptions = exceptions_of(attr);
 	anchor->switched_at =
@@ -336,12 +382,7 @@ int scope_place(struct scope *scope, struct anchor *anchor,
 		state->ip = sample->ip;
 		state->ip_at = record->time;
 	}
-	if (attr->aux_pause)
-		state->nr_losses = scope->nr_losses;
-	if (attr->aux_pause || attr->aux_resume) {
-		state->resumed = attr->aux_resume;
-		state->paused = attr->aux_pause;
-	}
+	follow_pauses(scope, state, anchor, record);
 	return 0;
 }
 

@@ -18,6 +18,8 @@ struct anchor {
 	/* The sample before it on this CPU. Its window starts after that. */
 	uint64_t previous_time, previous_ip;
 	uint64_t previous_ip_at; /* the time of the sample at .previous_ip */
+	uint64_t last_pause_ip,
+		last_pause_at; /* of the last one here that may end a run */
 	uint64_t started_at; /* when this CPU's tracer may last have started, or 0 */
 	/* Its trace here from before this time may be followed by some elsewhere. */
 	uint64_t left_at;
@@ -26,7 +28,8 @@ struct anchor {
 	bool has_payload;
 	bool precise; /* its IP may be from a little before its exception */
 	bool pauses; /* it turned the trace off */
-	bool after_resume; /* and is the first to, since a recorded resume */
+	bool ends_run; /* and the records show that the trace was on */
+	bool may_end_run; /* or at least they do not show that it was off */
 	bool after_loss; /* the kernel lost records just before it */
 	/* Any trace of its IP has an exception that took it and no other of its event. */
 	bool in_step;

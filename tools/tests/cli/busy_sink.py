@@ -110,6 +110,9 @@ class Cpu:
             return
         if self.paused:
             self.paused, self.synced_at = False, None
+            if self.world.resumes:
+                self.m.resume()
+                self.world.truth.append(None)
             return
         self.paused = self.world.pauses
         # A stock driver does not survive a throttle.
@@ -142,14 +145,15 @@ class Cpu:
 
 
 class World:
-    def __init__(self, seed, stock, pauses, clock):
+    def __init__(self, seed, stock, pauses, clock, resumes=False):
         self.rng, self.stock, self.pauses = random.Random(seed), stock, pauses
+        self.resumes = resumes  # whether their samples are kept
         self.longest_copy = self.rng.choice([50, 500, 5000])
         self.longest_absence = self.rng.choice([300, 3000, 30000])
         self.longest_stays = self.rng.choice([[0, 2], [2, 12], [0, 2, 60]])  # in laps
-        self.truth = []  # each sample's laps, newest first
+        self.truth = []  # each sample's laps, newest first; None for a resume
         sinks = [[0, 0], [0, 0, 0], [0, 0, 1, 1]][seed % 3]
-        self.m = m = Machine(cpus=len(sinks), pauses=pauses, clock=clock)
+        self.m = m = Machine(cpus=len(sinks), pauses=pauses, clock=clock, resumes=resumes)
         for base in BASES:
             m.map("/a", base)
         # A kernel that is too old to pause may not say which sink a CPU has.
@@ -179,7 +183,9 @@ def laps_in(history):
 
 
 @test(*({"stock": stock, "pauses": pauses, "clock": clock}
-        for stock, pauses, clock in itertools.product([False, True], repeat=3)))
+        for stock, pauses, clock in itertools.product([False, True], repeat=3)),
+      *({"stock": stock, "pauses": True, "clock": False, "resumes": True}
+        for stock in (False, True)))
 def cpus_that_race_for_a_sink_get_no_wrong_history(**options):
     samples = placed = 0
     for seed in range(SEEDS):
@@ -187,9 +193,12 @@ def cpus_that_race_for_a_sink_get_no_wrong_history(**options):
         histories = branches(world.m)
         assert len(histories) == len(world.truth)
         for number, (history, truth) in enumerate(zip(histories, world.truth)):
+            if truth is None:
+                assert not history, f"seed {seed}, resume {number}"
+                continue
             laps = laps_in(history)[:len(truth)]
             assert laps == truth[:len(laps)], f"seed {seed}, sample {number}"
-        samples += len(histories)
+        samples += sum(truth is not None for truth in world.truth)
         placed += sum(map(bool, histories))
     print(f"# {placed} of {samples} samples have history")
     # With three addresses, order alone often cannot tell which interrupt is a sample's.

@@ -6,7 +6,7 @@ It is run as other_recorders.py is.
 import struct
 
 from other_recorders import TESTS, all_is_decoded, branches, lap_of_a, main, ranges, test
-from simulated import BASE, CALL, ENTRY, IRQ, OVERWRITE, PID, RAW, Machine, frames, record
+from simulated import BASE, ENTRY, OVERWRITE, PID, RAW, Machine, frames, record
 
 TESTS.clear()
 OVERFLOW = b"\0\5"
@@ -173,37 +173,6 @@ def order_proves_nothing_of_a_sample_whose_trace_was_lost():
     m.time += 10**7
     m.publish(0, frames((0x10, m.take())))
     assert branches(m) == [[]]
-
-
-@test({"periodic_sync": True}, {"periodic_sync": False}, {"periodic_sync": True, "twice": True})
-def a_pause_does_not_take_an_interrupt_in_the_middle_of_its_run(periodic_sync, twice=False):
-    m = Machine(pauses=True)
-    m.map("/a")
-    ip = m.lap("/a", 9, interrupt=True)
-    if periodic_sync:
-        m.synced_at = None
-    m.enter(ip)
-    m.leave(IRQ if twice else CALL, ip + 4)
-    if twice:
-        m.synced_at = None
-        m.enter(ip + 4)
-        m.leave(CALL, ip + 4)
-    m.sample(m.lap("/a", 2, interrupt=True))
-    m.publish()
-    history = branches(m)[0]
-    assert history[:3] == ([] if periodic_sync else lap_of_a(2)) and history[:4] != lap_of_a(3)
-
-
-@test()
-def but_runs_that_resume_elsewhere_are_plain_even_if_all_end_at_one_address():
-    m = Machine(pauses=True)
-    m.map("/a")
-    for loops in 2, 3:
-        m.sample(m.lap("/a", loops, interrupt=True))
-        m.synced_at = None
-    m.lap("/a", 9, interrupt=True)
-    m.publish()
-    assert branches(m) == [lap_of_a(2), lap_of_a(3)]
 
 
 @test()

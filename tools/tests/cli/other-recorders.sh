@@ -16,7 +16,8 @@ simulated()
 	python3 "$here/$1" "$perfaux" "$2"
 }
 
-for tests in other_recorders.py doubt.py shared_sink.py sink_races.py busy_sink.py large.py; do
+for tests in other_recorders.py doubt.py pauses.py shared_sink.py sink_races.py busy_sink.py \
+	large.py; do
 	python3 "$here/$tests" "$perfaux" >"$tmp/tests" || exit
 	while read -r name; do
 		check "$name" simulated $tests "$name"

@@ -6,6 +6,7 @@ Nothing here comes from libperfaux: the CPU keeps its own list of the ranges tha
 import struct
 
 BASE, ENTRY, PID = 0x400000, 0x100, 70
+RESUMER = 0x100  # the ID of the event that resumes the trace, where its samples are kept
 RAW, TRUNCATED, OVERWRITE, PARTIAL, COLLISION = 0x100, 1, 2, 4, 8
 # The kind and body of each, for Machine.add().
 LOST, THROTTLE, UNTHROTTLE = (2, bytes(16)), (5, bytes(24)), (6, bytes(24))
@@ -76,7 +77,8 @@ class Machine:
 
     def __init__(self, cpus=1, per_thread=False, times=True, clock=False, on_exec=False,
                  aux_samples=False, ids=True, other_clock=False, switches=False, cpu_wide=False,
-                 event="cycles", period=1, pauses=False, counts=False, names_cpus=True):
+                 event="cycles", period=1, pauses=False, counts=False, names_cpus=True,
+                 resumes=False):
         self.counts, self.names_cpus = counts, names_cpus
         self.per_thread, self.times, self.clock, self.ids = per_thread, times, clock, ids
         self.time, self.cpu, self.tid = 10**6, 0, PID
@@ -86,13 +88,16 @@ class Machine:
         flags = 0x60 | 1 << 18 | on_exec << 12 | other_clock << 25 | switches << 26
         flags |= (not per_thread and not cpu_wide) << 1
         self.data = bytearray(b"PERFILE2" + struct.pack("<Q", 16))
-        for (pmu, config, access), extra, identifier in (
-                ((9, 0, 0), 0, 1), (EVENTS[event], aux_samples << 20, 2)):
+        events = [((9, 0, 0), 0, 1), (EVENTS[event], aux_samples << 20, 2)]
+        events += [(EVENTS[event], 0, RESUMER)] * resumes
+        for (pmu, config, access), extra, identifier in events:
             attr = struct.pack("<II5QII", pmu, 128, config, period, fields | extra, 0, flags, 0,
                                access)
             if pauses and identifier == 2:
                 # aux_pause, and the mark of a recorder that keeps only the first after a resume.
-                attr = attr.ljust(116, b"\0") + struct.pack("<I", 2) + b"1!pauses"
+                attr = attr.ljust(116, b"\0") + struct.pack("<I", 2) + b"1!pauses" * (not resumes)
+            if identifier == RESUMER:
+                attr = attr.ljust(116, b"\0") + struct.pack("<I", 4)
             self.data += record(64, attr.ljust(128, b"\0") + struct.pack("<Q", identifier))
         if switches and cpu_wide:
             attr = struct.pack("<II5Q", 1, 128, 9, 1, fields, 0, flags).ljust(128, b"\0")
@@ -200,6 +205,11 @@ class Machine:
             self.size += len(payload)
             body += struct.pack("<Q", len(payload)) + payload
         self.data += record(9, body, 1 if ip >> 63 else 2)
+
+    def resume(self):
+        """The sample of a resume, which perf keeps and our recorder does not."""
+        self.synced_at = None
+        self.data += record(9, struct.pack("<QQ", RESUMER, BASE + ENTRY) + self.fields(), 2)
 
     def save(self, trace, offset):
         trace += bytes(-len(trace) % 8)

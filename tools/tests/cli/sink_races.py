@@ -17,6 +17,7 @@ class Board(Machine):
     def __init__(self, sinks=(7, 7), ring=False, **options):
         super().__init__(cpus=len(sinks), **options)
         self.frames, self.flags = b"", OVERWRITE * ring
+        self.keeps_resumes = options.get("resumes", False)
         self.map("/a")
         for self.cpu, sink in enumerate(sinks):
             if sink:
@@ -28,6 +29,11 @@ class Board(Machine):
     def starts(self, *cpus):
         for self.cpu in cpus:
             self.start()
+
+    def resumes(self, cpu):
+        self.cpu = cpu
+        if self.keeps_resumes:
+            self.resume()
 
     def runs(self, cpu, loops, lost=False):
         """Every run ends in an interrupt at the same address."""
@@ -271,14 +277,77 @@ def the_pause_that_ends_a_stall_takes_no_later_interrupt(other_traces=False, pau
     assert m.histories() == []
 
 
-@test({"sampled": False}, {"sampled": True})
-def the_first_to_start_may_be_overtaken_by_a_cpu_that_leaves_at_once(sampled):
+@test()
+def nor_if_another_cpu_publishes_what_follows_the_stall():
+    m = Board(pauses=True)
+    m.starts(1)
+    m.wait()
+    m.starts(0)
+    m.wait()
+    m.is_sampled(0, 2, lost=True)
+    m.wait()
+    m.starts(1)
+    m.syncs(1)
+    m.wait()
+    m.is_sampled(0, 3)
+    m.runs(0, 5)
+    m.wait()
+    m.empties(1)
+    assert branches(m) in ([[], []], [[], lap_of_a(3)])
+
+
+@test()
+def nor_if_its_sample_is_timed_just_after_that_cpus_start():
+    m = Board(pauses=True)
+    m.starts(1)
+    m.wait()
+    m.starts(0)
+    m.wait()
+    ip = m.runs(0, 2, lost=True)
+    m.starts(1)
+    m.syncs(1)
+    m.cpu = 0
+    m.sample(ip)
+    m.runs(0, 5)
+    m.wait()
+    m.is_on(0)
+    m.wait()
+    m.empties(1)
+    assert m.histories() == []
+
+
+@test()
+def nor_does_a_cpu_that_left_during_the_stall_and_came_back():
+    m = Board((7, 7, 7), pauses=True)
+    m.starts(2)
+    m.wait()
+    m.starts(0, 1)
+    m.wait()
+    m.is_sampled(0, 2, lost=True)
+    m.wait()
+    m.is_on(1)
+    m.syncs(1)
+    m.starts(0)
+    m.runs(0, 5)
+    m.wait()
+    m.is_on(1)
+    m.wait()
+    m.empties(0)
+    assert m.histories() == []
+
+
+@test({"sampled": False}, {"sampled": True}, {"sampled": False, "sampled_at_once": True})
+def the_first_to_start_may_be_overtaken_by_a_cpu_that_leaves_at_once(sampled,
+                                                                     sampled_at_once=False):
     m = Board(pauses=True)
     m.starts(0)
     m.wait()
     m.runs(0, 9)
     m.empties(0)
+    m.wait()
     m.starts(0, 1)
+    if sampled_at_once:
+        m.is_on(1)
     m.wait()
     if sampled:
         m.is_on(1)
@@ -355,14 +424,16 @@ def nor_does_that_pause_take_any_of_the_next_batch_however_late_its_sample_is():
     assert m.histories() == []
 
 
-@test()
-def a_publishing_pause_with_no_trace_does_not_take_the_run_of_one_in_doubt():
-    m = Board(pauses=True)
+@test({}, {"resumes": True})
+def a_publishing_pause_with_no_trace_does_not_take_the_run_of_one_in_doubt(**options):
+    m = Board(pauses=True, **options)
     m.starts(1, 0, 0)
+    m.resumes(0)
     m.is_sampled(0, 2)
+    m.resumes(0)
     m.empties(0)
     m.sample(0x400110)
-    assert branches(m)[1] == []
+    assert branches(m)[-1] == []
 
 
 @test()
@@ -404,15 +475,19 @@ def a_cpu_that_waited_out_a_long_copy_may_keep_a_run_in_the_sink():
     assert branches(m)[-1] in ([], lap_of_a(3))
 
 
-@test()
-def the_run_of_a_sample_that_an_earlier_batch_refused_is_not_the_next_ones():
-    m = Board(pauses=True, cpu_wide=True)
+@test({}, {"resumes": True})
+def the_run_of_a_sample_that_an_earlier_batch_refused_is_not_the_next_ones(**options):
+    m = Board(pauses=True, cpu_wide=True, **options)
     m.starts(0)
+    m.resumes(0)
     m.runs(1, 9)
     m.starts(1)
     m.empties(0)
+    m.resumes(1)
     m.is_sampled(1, 2)
     m.is_on(0)
+    m.wait()
+    m.resumes(1)
     m.is_sampled(1, 3)
     m.empties(1)
     assert branches(m)[-1] in ([], lap_of_a(3))

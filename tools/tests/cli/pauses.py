@@ -1,0 +1,133 @@
+# SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
+"""Which run of trace a pause ended, where there is no clock and all end at one address.
+
+It is run as other_recorders.py is.
+"""
+from other_recorders import TESTS, branches, lap_of_a, main, test
+from simulated import CALL, IRQ, LOST, OVERWRITE, PID, RAW, Machine
+
+TESTS.clear()
+IP = 0x400110  # where a lap of /a is interrupted
+
+
+def histories(m):
+    return [history for history in branches(m) if history]
+
+
+def as_perf_records(**options):
+    """It keeps every resume, and every pause, even of a trace that was off."""
+    m = Machine(pauses=True, resumes=True, **options)
+    m.map("/a")
+    return m
+
+
+def resumes_and_pauses(m, loops):
+    m.resume()
+    m.sample(m.lap("/a", loops, interrupt=True))
+
+
+@test({"periodic_sync": True}, {"periodic_sync": False}, {"periodic_sync": True, "twice": True})
+def a_pause_does_not_take_an_interrupt_in_the_middle_of_its_run(periodic_sync, twice=False):
+    m = Machine(pauses=True)
+    m.map("/a")
+    ip = m.lap("/a", 9, interrupt=True)
+    if periodic_sync:
+        m.synced_at = None
+    m.enter(ip)
+    m.leave(IRQ if twice else CALL, ip + 4)
+    if twice:
+        m.synced_at = None
+        m.enter(ip + 4)
+        m.leave(CALL, ip + 4)
+    m.sample(m.lap("/a", 2, interrupt=True))
+    m.publish()
+    history = branches(m)[0]
+    assert history[:3] == ([] if periodic_sync else lap_of_a(2)) and history[:4] != lap_of_a(3)
+
+
+@test()
+def but_runs_that_resume_elsewhere_are_plain_even_if_all_end_at_one_address():
+    m = Machine(pauses=True)
+    m.map("/a")
+    for loops in 2, 3:
+        m.sample(m.lap("/a", loops, interrupt=True))
+        m.synced_at = None
+    m.lap("/a", 9, interrupt=True)
+    m.publish()
+    assert branches(m) == [lap_of_a(2), lap_of_a(3)]
+
+
+@test({"wrapped": True}, {"hole": True}, {})
+def the_first_pause_does_not_take_the_first_run_that_is_left(wrapped=False, hole=False):
+    m = Machine(pauses=True)
+    m.map("/a")
+    m.start()
+    runs = []
+    for loops in 2, 3, 4:
+        m.sample(m.lap("/a", loops, interrupt=True))
+        run = m.take()
+        runs.append(run + b"\x70" * (-len(run) % 8))
+    trace, lost = b"".join(runs), len(runs[0]) * (wrapped or hole)
+    m.claim(len(trace), RAW | OVERWRITE * wrapped)
+    m.save(trace[lost:], lost)
+    assert histories(m) == ([] if lost else [lap_of_a(2), lap_of_a(3), lap_of_a(4)])
+
+
+@test({}, {"cpu_wide": True})
+def a_pause_of_a_trace_that_is_known_to_be_off_costs_no_history(cpu_wide=False):
+    m = as_perf_records(cpu_wide=cpu_wide)
+    resumes_and_pauses(m, 2)
+    m.tid += cpu_wide
+    m.sample(IP)
+    m.tid = PID
+    resumes_and_pauses(m, 3)
+    m.publish()
+    assert histories(m) == [lap_of_a(2), lap_of_a(3)]
+
+
+@test({"started_paused": False}, {"started_paused": True})
+def a_pause_before_any_resume_may_end_a_run(started_paused):
+    m = as_perf_records()
+    m.sample(IP - 4 if started_paused else m.lap("/a", 2, interrupt=True))
+    resumes_and_pauses(m, 3)
+    m.publish()
+    assert histories(m) == [lap_of_a(3)] * started_paused
+
+
+@test({"lost": True}, {"other_thread": True}, {"other_cpu": True})
+def so_may_one_whose_resume_is_not_the_last_record_here(lost=False, other_thread=False,
+                                                        other_cpu=False):
+    m = as_perf_records(cpus=2, per_thread=other_cpu)
+    if other_thread:
+        m.resume()
+        m.tid += 1
+    resumes_and_pauses(m, 2)
+    m.publish()
+    m.tid = PID
+    if lost:
+        m.add(*LOST)
+    if other_cpu:
+        m.cpu = 1
+        m.resume()
+        m.cpu = 0
+    m.start()
+    m.sample(m.lap("/a", 3, interrupt=True))
+    resumes_and_pauses(m, 4)
+    m.publish()
+    assert histories(m) == [lap_of_a(2)]
+
+
+@test()
+def a_pause_after_the_resume_of_another_thread_may_end_none():
+    m = as_perf_records()
+    m.resume()
+    m.tid += 1
+    m.start()
+    m.sample(IP)
+    resumes_and_pauses(m, 3)
+    m.lap("/a", 5, interrupt=True)
+    m.publish()
+    assert branches(m)[1] == []
+
+
+main()
