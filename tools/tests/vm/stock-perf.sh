@@ -67,7 +67,13 @@ gives_true_branches()
 	cat "$tmp/account"
 	same 0 "$wrong"
 	echo "$both of $wanted; $lacking to be explained by $dropped bytes"
-	((wanted >= 1000 && both * 100 >= wanted * $(least_share "$1" "$tmp/account")))
+	# perf 6.1 reads some trace with the wrong binary. If a ring has kept little else, its few
+	# true branches are chance. We must then give at least as many true ones as it gives false.
+	if [[ $1 == 6.1-wrapped-* ]] && ((perf < 1000 && perf_false >= 10 * perf)); then
+		((ours >= 1000 && ours >= perf_false))
+	else
+		((wanted >= 1000 && both * 100 >= wanted * $(least_share "$1" "$tmp/account")))
+	fi
 	((lacking <= dropped * MOST_BRANCHES_IN_A_BYTE))
 }
 
