@@ -156,7 +156,6 @@ static int start_cutting(struct continuous *c, struct queued_source *queued,
 {
 	const struct trace_source *source = &queued->source;
 	struct cpu_trace *cutter = &c->cutter;
-	bool in_runs;
 	int ret;
 
 	c->cutting = true;
@@ -168,14 +167,11 @@ static int start_cutting(struct continuous *c, struct queued_source *queued,
 		return fail_nomem(err);
 	if (source->clock.valid || !cutter->waiting)
 		return 0;
-	/* A busy sink also holds runs that a switch of task has ended. */
-	in_runs = cutter->waiting->pauses && !source->shared_sink;
-	if (in_runs && cutter->marks_restarts)
-		return 0;
 	c->interrupts.wanted = exceptions_to_match(cutter->waiting);
 	ret = source_list_interrupts(c->pa->worker.decoders, source,
 				     &c->interrupts, &c->scratch, err);
-	if (ret || (in_runs && runs_are_plain(&c->interrupts)))
+	if (ret ||
+	    pauses_can_be_counted(cutter->waiting, source, &c->interrupts))
 		return ret;
 	cutter->by_order = true;
 	return match_by_order(cutter->waiting, source, &c->interrupts) ?

@@ -75,8 +75,8 @@ int source_list_interrupts(struct decoders *decoders,
 
 	out->list.len = out->nr_exceptions = out->tid = 0;
 	out->in_last = false;
-	out->nr_hidden = source->unit.format->unsynced_exceptions(bytes, left,
-								  out->wanted);
+	out->nr_hidden = source->unit.format->unsynced_exceptions(
+		bytes, left, out->wanted ?: EXCEPTIONS_ALL);
 	out->complete = !source->trace.breaks.len;
 	while (!ret && left && out->complete) {
 		size_t size = min_u64(left, SLICE_SIZE);

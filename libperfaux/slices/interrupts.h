@@ -20,7 +20,7 @@ struct interrupt {
 struct interrupts {
 	uint32_t wanted; /* the caller's: the EXCEPTIONS_* to list */
 	VEC(struct interrupt) list;
-	size_t nr_hidden; /* so many more may come before the first sync */
+	size_t nr_hidden; /* so many more, of any kind if none is wanted, may precede the first sync */
 	bool complete; /* nothing after that is unreadable */
 	uint64_t nr_exceptions;
 	uint32_t tid; /* in the last context */

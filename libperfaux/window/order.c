@@ -102,7 +102,7 @@ static bool may_be_shifted(const struct candidate *first,
  * A periodic sync on the return from an interrupt looks like a resume. That matters if
  * the run may go on to end at that same address, since a pause would then fit either.
  */
-bool runs_are_plain(const struct interrupts *interrupts)
+static bool runs_are_plain(const struct interrupts *interrupts)
 {
 	const struct interrupt *before = NULL;
 
@@ -115,6 +115,22 @@ bool runs_are_plain(const struct interrupts *interrupts)
 		before = interrupt;
 	}
 	return true;
+}
+
+bool pauses_can_be_counted(const struct anchor *samples,
+			   const struct trace_source *source,
+			   const struct interrupts *interrupts)
+{
+	/* A busy sink also holds runs that a switch of task has ended. */
+	if (!samples->pauses || source->shared_sink || source->lost_start ||
+	    interrupts->nr_hidden)
+		return false;
+	for (const struct anchor *anchor = samples; anchor;
+	     anchor = anchor->next) {
+		if (anchor->may_end_run)
+			return false;
+	}
+	return runs_are_plain(interrupts);
 }
 
 uint32_t exceptions_to_match(const struct anchor *samples)

@@ -12,8 +12,10 @@
 #include "slices/interrupts.h"
 #include "window/window.h"
 
-/* Whether each pause can simply take the next run of trace, with no proof. */
-bool runs_are_plain(const struct interrupts *interrupts);
+/* Whether each pause among @samples can simply take the next run of trace, with no proof. */
+bool pauses_can_be_counted(const struct anchor *samples,
+			   const struct trace_source *source,
+			   const struct interrupts *interrupts);
 
 /* The EXCEPTIONS_* that match_by_order() needs listed for @samples. */
 uint32_t exceptions_to_match(const struct anchor *samples);

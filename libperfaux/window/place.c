@@ -258,21 +258,17 @@ static bool place_pause(struct cpu_trace *trace, bool final)
 	/* One of the two may have had no trace, and the last run would fit either. */
 	bool rival = anchor->next && anchor->next->ip == anchor->ip &&
 		     anchor_published(anchor->next, trace->source);
-	bool fits, may_own;
 
 	if (!found && !final)
 		return false;
-	fits = anchor->ip && window_pin(&window, anchor);
-	may_own = anchor->ends_run ||
-		  (anchor->may_end_run && (fits || !anchor->ip));
 	if (!surely_here(trace, anchor) ||
 	    anchor->time > trace->source->until) {
 		cpu_trace_pass_over(trace);
-	} else if (!may_own || anchor->time <= trace->source->since) {
+	} else if (!anchor->ends_run || anchor->time <= trace->source->since) {
 		cpu_trace_refuse(trace, PERFAUX_NO_TRACE, NULL);
-	} else if (!fits || !anchor->ends_run || anchor->after_loss ||
-		   trace->end_unsure || trace->source->lost_start ||
-		   follows_doubt(trace->source, anchor) || (rival && !found)) {
+	} else if (anchor->after_loss || !anchor->ip || trace->end_unsure ||
+		   follows_doubt(trace->source, anchor) || (rival && !found) ||
+		   !window_pin(&window, anchor)) {
 		trace->end_unsure = true;
 		for (int i = 0; i <= rival; i++)
 			cpu_trace_refuse(trace, PERFAUX_NO_MATCH,
@@ -296,9 +292,9 @@ static bool place_publisher(struct cpu_trace *trace, bool final)
 
 	if (!final)
 		return false;
-	if (!anchor->may_end_run)
+	if (!anchor->ends_run && !anchor->may_end_run)
 		cpu_trace_refuse(trace, PERFAUX_NO_TRACE, NULL);
-	else if (!anchor->ends_run || anchor->after_loss || !anchor->ip ||
+	else if (anchor->may_end_run || anchor->after_loss || !anchor->ip ||
 		 source->lost_end || rival || !window_pin(&window, anchor))
 		cpu_trace_refuse(trace, PERFAUX_NO_MATCH, source->no_clock);
 	else

@@ -9,11 +9,12 @@
 struct cpu_state {
 	uint64_t time; /* of the last sample that took trace in its payload */
 	uint64_t ip, ip_at; /* the address and time of the last sample */
-	uint64_t last_pause_ip, last_pause_at,
-		started_at; /* as in struct anchor */
+	uint64_t started_at, last_pause_ip,
+		last_pause_at; /* as in struct anchor */
 	bool resumed, paused; /* as far as recorded samples show */
-	uint64_t toggled_at; /* the time of the last that did either, */
-	uint32_t toggled_by; /* and its thread */
+	/* The time, address and thread of the last that did either. */
+	uint64_t toggled_at, toggled_ip;
+	uint32_t toggled_by;
 	uint64_t nr_losses; /* at the last pause */
 	VEC(struct absence) absences; /* oldest first */
 	uint64_t forgotten_until; /* those before this time are gone */
@@ -35,8 +36,10 @@ void scope_survey(struct scope *scope)
 		scope->has_pauses |= attr->aux_pause;
 		scope->has_captures |= is_capture_event(attr);
 		scope->other_clock |= attr->use_clockid;
-		if (attr->type == env->trace_pmu)
+		if (attr->type == env->trace_pmu) {
 			scope->starts_at_exec |= attr->enable_on_exec;
+			scope->traces_kernel |= !attr->exclude_kernel;
+		}
 		if (attr->context_switch)
 			scope->cpus_with_switches = max_u64(
 				scope->cpus_with_switches, event->ids.len);
@@ -303,23 +306,47 @@ static uint64_t switched_at(const struct scope *scope, uint32_t tid)
 	return max_u64(thread->switched_at, scope->lost_at);
 }
 
-/*
- * Whether the last pause or resume on this CPU tells if the trace is on for @record. Each
- * thread has its own state, unless whole CPUs are traced, and it may take that elsewhere.
- */
-static bool knows_if_paused(const struct scope *scope,
+/* Whether @record's thread has the tracer that was last paused or resumed here, as it was left. */
+static bool has_same_tracer(const struct scope *scope,
 			    const struct cpu_state *state,
 			    const struct record *record)
 {
 	const struct thread *thread = tasks_thread(scope->tasks, record->tid);
 
-	if (!state->resumed && !state->paused)
+	if (scope->tasks->cpu_wide)
+		return true;
+	if (!thread || state->toggled_by != record->tid)
 		return false;
-	if (state->paused && state->nr_losses != scope->nr_losses)
+	/* One that is not inherited may follow its thread to other CPUs. */
+	if (!scope->inherits)
+		return thread_left_at(thread) <= state->toggled_at;
+	/* Linux swaps the events of two siblings when it switches between them. */
+	return scope->tasks->threads.len == 1 ||
+	       max_u64(state->started_at, thread->switched_at) <=
+		       state->toggled_at;
+}
+
+/* Whether it may be that no traced code ran between the last resume and a sample at @ip. */
+static bool run_may_be_empty(const struct scope *scope,
+			     const struct cpu_state *state, uint64_t ip)
+{
+	if (ip == state->toggled_ip && !is_kernel(ip))
+		return true;
+	return is_kernel(ip) && !scope->traces_kernel &&
+	       (is_kernel(state->toggled_ip) ||
+		state->started_at > state->toggled_at);
+}
+
+/* Whether the records show if there is trace between the last pause and @record. */
+static bool knows_of_run(const struct scope *scope,
+			 const struct cpu_state *state,
+			 const struct record *record)
+{
+	if (!has_same_tracer(scope, state, record))
 		return false;
-	return scope->tasks->cpu_wide ||
-	       (state->toggled_by == record->tid &&
-		(!thread || thread_left_at(thread) <= state->toggled_at));
+	if (state->resumed)
+		return !run_may_be_empty(scope, state, record->sample.ip);
+	return state->paused && state->nr_losses == scope->nr_losses;
 }
 
 /* Says which pauses end a run of trace, and notes each pause and resume. */
@@ -327,16 +354,18 @@ static void follow_pauses(const struct scope *scope, struct cpu_state *state,
 			  struct anchor *anchor, const struct record *record)
 {
 	const struct perf_attr *attr = &record->event->attr;
-	bool known = knows_if_paused(scope, state, record);
 
 	anchor->pauses = attr->aux_pause;
-	anchor->ends_run = attr->sig_data == FIRST_PAUSES_MARK ||
-			   (known && state->resumed);
-	anchor->may_end_run = anchor->ends_run || !known;
+	anchor->ends_run = attr->sig_data == FIRST_PAUSES_MARK;
+	anchor->may_end_run = false;
+	if (anchor->pauses && !anchor->ends_run) {
+		anchor->may_end_run = !knows_of_run(scope, state, record);
+		anchor->ends_run = state->resumed && !anchor->may_end_run;
+	}
 	anchor->after_loss = state->nr_losses != scope->nr_losses;
 	anchor->last_pause_ip = state->last_pause_ip;
 	anchor->last_pause_at = state->last_pause_at;
-	if (attr->aux_pause && anchor->may_end_run) {
+	if (anchor->ends_run || anchor->may_end_run) {
 		state->last_pause_ip = record->sample.ip;
 		state->last_pause_at = record->time;
 	}
@@ -346,6 +375,7 @@ static void follow_pauses(const struct scope *scope, struct cpu_state *state,
 		state->resumed = attr->aux_resume;
 		state->paused = attr->aux_pause;
 		state->toggled_at = record->time;
+		state->toggled_ip = record->sample.ip;
 		state->toggled_by = record->tid;
 	}
 }

@@ -28,8 +28,8 @@ struct anchor {
 	bool has_payload;
 	bool precise; /* its IP may be from a little before its exception */
 	bool pauses; /* it turned the trace off */
-	bool ends_run; /* and the records show that the trace was on */
-	bool may_end_run; /* or at least they do not show that it was off */
+	bool ends_run; /* and the records show that there was some since a resume */
+	bool may_end_run; /* or they do not show whether there was */
 	bool after_loss; /* the kernel lost records just before it */
 	/* Any trace of its IP has an exception that took it and no other of its event. */
 	bool in_step;

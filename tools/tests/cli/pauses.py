@@ -4,10 +4,12 @@
 It is run as other_recorders.py is.
 """
 from other_recorders import TESTS, branches, lap_of_a, main, test
-from simulated import CALL, IRQ, LOST, OVERWRITE, PID, RAW, Machine
+from simulated import CALL, COLLISION, IRQ, LOST, OVERWRITE, PID, RAW, WATCHPOINT, Machine
 
 TESTS.clear()
 IP = 0x400110  # where a lap of /a is interrupted
+KERNEL = 0xffff800080001000
+SWITCH_OUT = 14, b"", 1 << 13  # for Machine.add(), as a thread's own events record it
 
 
 def histories(m):
@@ -73,6 +75,24 @@ def the_first_pause_does_not_take_the_first_run_that_is_left(wrapped=False, hole
     assert histories(m) == ([] if lost else [lap_of_a(2), lap_of_a(3), lap_of_a(4)])
 
 
+@test({}, {"watchpoint": True}, {"tracepoint": True})
+def nor_the_first_that_has_a_sync(watchpoint=False, tracepoint=False):
+    event, exception = (("watchpoint", WATCHPOINT) if watchpoint else
+                        ("tracepoint", CALL) if tracepoint else ("cycles", IRQ))
+    m = Machine(pauses=True, event=event)
+    m.map("/a")
+    m.start()
+    m.lap("/a", 9, interrupt=True)
+    # The buffer wraps in the middle of a run.
+    m.publish(RAW | COLLISION)
+    m.synced_at = 0
+    for loops in 2, 3, 4:
+        m.sample(m.lap("/a", loops, exception=exception))
+        m.synced_at = None
+    m.publish()
+    assert histories(m) == ([] if tracepoint else [lap_of_a(3), lap_of_a(4)])
+
+
 @test({}, {"cpu_wide": True})
 def a_pause_of_a_trace_that_is_known_to_be_off_costs_no_history(cpu_wide=False):
     m = as_perf_records(cpu_wide=cpu_wide)
@@ -88,7 +108,7 @@ def a_pause_of_a_trace_that_is_known_to_be_off_costs_no_history(cpu_wide=False):
 @test({"started_paused": False}, {"started_paused": True})
 def a_pause_before_any_resume_may_end_a_run(started_paused):
     m = as_perf_records()
-    m.sample(IP - 4 if started_paused else m.lap("/a", 2, interrupt=True))
+    m.sample(IP if started_paused else m.lap("/a", 2, interrupt=True))
     resumes_and_pauses(m, 3)
     m.publish()
     assert histories(m) == [lap_of_a(3)] * started_paused
@@ -117,17 +137,104 @@ def so_may_one_whose_resume_is_not_the_last_record_here(lost=False, other_thread
     assert histories(m) == [lap_of_a(2)]
 
 
-@test()
-def a_pause_after_the_resume_of_another_thread_may_end_none():
+@test({"logs_starts": True}, {"logs_starts": False})
+def a_pause_after_the_resume_of_another_thread_may_end_none(logs_starts):
     m = as_perf_records()
     m.resume()
     m.tid += 1
-    m.start()
+    if logs_starts:
+        m.start()
     m.sample(IP)
     resumes_and_pauses(m, 3)
     m.lap("/a", 5, interrupt=True)
     m.publish()
     assert branches(m)[1] == []
+
+
+@test()
+def a_run_may_be_lost_whole_before_a_pause_of_a_trace_that_is_off():
+    m = as_perf_records()
+    resumes_and_pauses(m, 2)
+    m.synced_at = None
+    m.lap("/a", 3, interrupt=True)
+    m.add(*LOST)
+    m.sample(IP - 4)
+    resumes_and_pauses(m, 4)
+    m.publish()
+    assert branches(m)[-1] == []
+
+
+@test()
+def a_pause_in_doubt_may_have_a_run_that_ends_elsewhere():
+    m = as_perf_records()
+    m.sample(m.lap("/a", 2, interrupt=True) - 4)
+    resumes_and_pauses(m, 4)
+    m.publish()
+    assert histories(m) == []
+
+
+@test({"on": True}, {"on": False}, {"on": True, "logs_starts": False})
+def a_thread_may_come_back_with_the_tracer_of_a_sibling(on, logs_starts=True):
+    m = as_perf_records()
+    for m.tid in PID + 1, PID:
+        m.start()
+        resumes_and_pauses(m, 2)
+        if on == (m.tid != PID):
+            m.resume()
+            m.lap("/a", 8)
+        m.publish()
+    if logs_starts:
+        m.start()
+    else:
+        m.add(*SWITCH_OUT)
+    m.sample(m.lap("/a", 3, interrupt=True) if on else IP)
+    resumes_and_pauses(m, 4)
+    m.publish()
+    assert histories(m) == [lap_of_a(2)] * 2 + [lap_of_a(4)] * (not on)
+
+
+@test({"same_interrupt": True}, {"same_system_call": True}, {"switched_in": True})
+def a_pause_before_any_traced_code_has_run_takes_no_run(same_interrupt=False,
+                                                        same_system_call=False, switched_in=False):
+    m = as_perf_records()
+    m.start()
+    m.resume(IP if same_interrupt else KERNEL - 64 if same_system_call else IP - 4)
+    if switched_in:
+        m.lap("/a", 9)
+        m.publish()
+        m.start()
+    m.sample(IP if same_interrupt else KERNEL)
+    resumes_and_pauses(m, 3)
+    m.publish()
+    assert branches(m) == [[], [], [], lap_of_a(3)]
+
+
+@test()
+def but_in_a_kernel_that_is_traced_every_pause_has_a_run():
+    m = as_perf_records(kernel=True)
+    m.resume(KERNEL - 64)
+    m.lap("/a", 2)
+    m.sample(KERNEL)
+    m.publish()
+    assert branches(m)[1][-3:] == lap_of_a(2)
+
+
+@test()
+def a_lone_thread_with_a_tracer_on_each_cpu_finds_each_as_it_left_it():
+    m = as_perf_records(cpus=2)
+    m.start()
+    m.resume()
+    m.lap("/a", 9)
+    m.publish()
+    m.cpu = 1
+    m.start()
+    m.sample(IP - 4)
+    m.cpu = 0
+    m.start()
+    m.sample(m.lap("/a", 2, interrupt=True))
+    resumes_and_pauses(m, 3)
+    m.publish()
+    assert histories(m) == [lap_of_a(2), lap_of_a(3)]
 
 
 main()

@@ -78,14 +78,15 @@ class Machine:
     def __init__(self, cpus=1, per_thread=False, times=True, clock=False, on_exec=False,
                  aux_samples=False, ids=True, other_clock=False, switches=False, cpu_wide=False,
                  event="cycles", period=1, pauses=False, counts=False, names_cpus=True,
-                 resumes=False):
+                 resumes=False, kernel=False):
         self.counts, self.names_cpus = counts, names_cpus
         self.per_thread, self.times, self.clock, self.ids = per_thread, times, clock, ids
         self.time, self.cpu, self.tid = 10**6, 0, PID
         self.trace, self.ranges, self.size = bytearray(), [], 0
         self.offsets, self.synced_at, self.sync_period = {}, None, 4096
         fields = 0x10003 | 4 * times | 0x80 * names_cpus
-        flags = 0x60 | 1 << 18 | on_exec << 12 | other_clock << 25 | switches << 26
+        flags = 0x40 | 1 << 18 | on_exec << 12 | other_clock << 25 | switches << 26
+        flags |= (not kernel) << 5
         flags |= (not per_thread and not cpu_wide) << 1
         self.data = bytearray(b"PERFILE2" + struct.pack("<Q", 16))
         events = [((9, 0, 0), 0, 1), (EVENTS[event], aux_samples << 20, 2)]
@@ -206,10 +207,10 @@ class Machine:
             body += struct.pack("<Q", len(payload)) + payload
         self.data += record(9, body, 1 if ip >> 63 else 2)
 
-    def resume(self):
+    def resume(self, ip=BASE + ENTRY):
         """The sample of a resume, which perf keeps and our recorder does not."""
         self.synced_at = None
-        self.data += record(9, struct.pack("<QQ", RESUMER, BASE + ENTRY) + self.fields(), 2)
+        self.data += record(9, struct.pack("<QQ", RESUMER, ip) + self.fields(), 1 if ip >> 63 else 2)
 
     def save(self, trace, offset):
         trace += bytes(-len(trace) % 8)

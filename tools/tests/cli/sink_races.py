@@ -424,16 +424,28 @@ def nor_does_that_pause_take_any_of_the_next_batch_however_late_its_sample_is():
     assert m.histories() == []
 
 
-@test({}, {"resumes": True})
-def a_publishing_pause_with_no_trace_does_not_take_the_run_of_one_in_doubt(**options):
+@test({}, {"resumes": True}, {"resumes": True, "started_paused": False})
+def a_publishing_pause_with_no_trace_does_not_take_the_run_of_one_in_doubt(started_paused=True,
+                                                                           **options):
     m = Board(pauses=True, **options)
     m.starts(1, 0, 0)
-    m.resumes(0)
+    if started_paused:
+        m.resumes(0)
     m.is_sampled(0, 2)
     m.resumes(0)
     m.empties(0)
     m.sample(0x400110)
     assert branches(m)[-1] == []
+
+
+@test()
+def nor_does_one_that_may_have_found_the_trace_off():
+    m = Board(pauses=True, resumes=True)
+    m.starts(0)
+    ip = m.runs(0, 9)
+    m.empties(0)
+    m.sample(ip)
+    assert m.histories() == []
 
 
 @test()
