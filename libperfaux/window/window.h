@@ -14,12 +14,13 @@
 struct anchor {
 	uint64_t time, ip;
 	uint32_t pid, tid, cpu;
+	uint32_t event; /* the index of the one that took it */
 	struct space *space, *kernel;
 	/* The sample before it on this CPU. Its window starts after that. */
 	uint64_t previous_time, previous_ip;
 	uint64_t previous_ip_at; /* the time of the sample at .previous_ip */
-	uint64_t last_pause_ip,
-		last_pause_at; /* of the last one here that may end a run */
+	/* Of the last pause on this CPU that may have ended a run of trace. */
+	uint64_t last_pause_ip, last_pause_at;
 	uint64_t started_at; /* when this CPU's tracer may last have started, or 0 */
 	/* Its trace here from before this time may be followed by some elsewhere. */
 	uint64_t left_at;
@@ -33,7 +34,6 @@ struct anchor {
 	bool after_loss; /* the kernel lost records just before it */
 	/* Any trace of its IP has an exception that took it and no other of its event. */
 	bool in_step;
-	uint32_t event; /* the index of that event */
 	/* The EXCEPTIONS_* that it can be taken in; 0 stands for interrupts. */
 	uint32_t exceptions;
 	/* Its thread may have been switched out inside that exception, until this time. */

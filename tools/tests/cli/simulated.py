@@ -210,7 +210,8 @@ class Machine:
     def resume(self, ip=BASE + ENTRY):
         """The sample of a resume, which perf keeps and our recorder does not."""
         self.synced_at = None
-        self.data += record(9, struct.pack("<QQ", RESUMER, ip) + self.fields(), 1 if ip >> 63 else 2)
+        body = struct.pack("<QQ", RESUMER, ip) + self.fields()
+        self.data += record(9, body, 1 if ip >> 63 else 2)
 
     def save(self, trace, offset):
         trace += bytes(-len(trace) % 8)
