@@ -170,10 +170,10 @@ static int start_cutting(struct continuous *c, struct queued_source *queued,
 	c->interrupts.wanted = exceptions_to_match(cutter->waiting);
 	ret = source_list_interrupts(c->pa->worker.decoders, source,
 				     &c->interrupts, &c->scratch, err);
-	if (ret ||
-	    pauses_can_be_counted(cutter->waiting, source, &c->interrupts))
+	if (ret)
 		return ret;
-	cutter->by_order = true;
+	cutter->by_order =
+		!pauses_can_be_counted(cutter->waiting, source, &c->interrupts);
 	return match_by_order(cutter->waiting, source, &c->interrupts) ?
 		       fail_nomem(err) :
 		       0;

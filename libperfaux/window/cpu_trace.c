@@ -14,6 +14,7 @@ void cpu_trace_start(struct cpu_trace *trace)
 	trace->elements.len = trace->marks.len = trace->cuts.len = 0;
 	trace->head = trace->scanned = 0;
 	trace->scanned_time = trace->scanned_exceptions = 0;
+	trace->skipped_exceptions = 0;
 	trace->at_head =
 		(struct cut){ .tid = PERFAUX_NONE, .space_pid = PERFAUX_NONE };
 	trace->since = trace->source->since;
@@ -81,8 +82,10 @@ void cpu_trace_skip(struct cpu_trace *trace, size_t end)
 	const struct perfaux_element *at = trace->elements.at;
 
 	for (size_t i = trace->head;
-	     (i = cpu_trace_next_mark(trace, i, end)) < end; i++)
+	     (i = cpu_trace_next_mark(trace, i, end)) < end; i++) {
 		read_element(trace->source, &at[i], &trace->at_head);
+		trace->skipped_exceptions += at[i].kind == PERFAUX_EXCEPTION;
+	}
 	trace->head = max_u64(trace->head, end);
 	trace->scanned = max_u64(trace->scanned, end);
 }

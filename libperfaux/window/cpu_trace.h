@@ -48,7 +48,8 @@ struct cpu_trace {
 	/* How far the search for the oldest sample has come. */
 	size_t scanned;
 	uint64_t scanned_time; /* of the last timestamp before that, or 0 */
-	uint64_t scanned_exceptions;
+	uint64_t scanned_exceptions; /* before that, if .by_order */
+	uint64_t skipped_exceptions; /* before .head */
 	struct anchor *passed, **passed_tail; /* to be sought in other trace */
 };
 

@@ -125,12 +125,9 @@ bool pauses_can_be_counted(const struct anchor *samples,
 	if (!samples->pauses || source->shared_sink || source->lost_start ||
 	    interrupts->nr_hidden)
 		return false;
-	for (const struct anchor *anchor = samples; anchor;
-	     anchor = anchor->next) {
-		if (anchor->may_end_run)
-			return false;
-	}
-	return runs_are_plain(interrupts);
+	/* Such a unit need not start a run with a sync. */
+	return !unit_traits(&source->unit).marks_restarts &&
+	       runs_are_plain(interrupts);
 }
 
 uint32_t exceptions_to_match(const struct anchor *samples)

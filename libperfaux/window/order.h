@@ -12,7 +12,7 @@
 #include "slices/interrupts.h"
 #include "window/window.h"
 
-/* Whether each pause among @samples can simply take the next run of trace, with no proof. */
+/* Whether each pause among @samples can simply take the next run, until one may have had none. */
 bool pauses_can_be_counted(const struct anchor *samples,
 			   const struct trace_source *source,
 			   const struct interrupts *interrupts);

@@ -289,13 +289,17 @@ static bool place_publisher(struct cpu_trace *trace, bool final)
 	/* This one may have had no trace, and the last run be that of the one before. */
 	bool rival = anchor->ip == anchor->last_pause_ip &&
 		     anchor->last_pause_at > trace->since;
+	/* No switch or other pause can have ended a run in these bytes. */
+	bool alone = !source->shared_sink &&
+		     anchor->last_pause_at <= source->since;
 
 	if (!final)
 		return false;
 	if (!anchor->ends_run && !anchor->may_end_run)
 		cpu_trace_refuse(trace, PERFAUX_NO_TRACE, NULL);
-	else if (anchor->may_end_run || anchor->after_loss || !anchor->ip ||
-		 source->lost_end || rival || !window_pin(&window, anchor))
+	else if ((anchor->may_end_run && !alone) || anchor->after_loss ||
+		 !anchor->ip || source->lost_end || rival ||
+		 !window_pin(&window, anchor))
 		cpu_trace_refuse(trace, PERFAUX_NO_MATCH, source->no_clock);
 	else
 		cpu_trace_hand_over(trace, trace->head + window.len);
@@ -346,6 +350,20 @@ static bool place_by_order(struct cpu_trace *trace, bool final)
 	return true;
 }
 
+/* No run can be counted after a pause that may or may not have ended one. */
+static bool counts_runs(struct cpu_trace *trace)
+{
+	const struct anchor *anchor = trace->waiting;
+
+	if (!trace->by_order && anchor->may_end_run &&
+	    anchor->time > trace->source->since) {
+		trace->by_order = true;
+		trace->scanned = trace->head;
+		trace->scanned_exceptions = trace->skipped_exceptions;
+	}
+	return anchor->pauses && !trace->by_order;
+}
+
 void place_samples(struct cpu_trace *trace, bool final)
 {
 	bool placed = true;
@@ -355,7 +373,7 @@ void place_samples(struct cpu_trace *trace, bool final)
 			placed = place_by_time(trace, final);
 		else if (anchor_published(trace->waiting, trace->source))
 			placed = place_publisher(trace, final);
-		else if (trace->waiting->pauses && !trace->by_order)
+		else if (counts_runs(trace))
 			placed = place_pause(trace, final);
 		else
 			placed = place_by_order(trace, final);

@@ -38,6 +38,7 @@ void scope_survey(struct scope *scope)
 		scope->other_clock |= attr->use_clockid;
 		if (attr->type == env->trace_pmu) {
 			scope->starts_at_exec |= attr->enable_on_exec;
+			scope->starts_paused |= attr->aux_start_paused;
 			scope->traces_kernel |= !attr->exclude_kernel;
 		}
 		if (attr->context_switch)
@@ -260,10 +261,14 @@ int scope_update(struct scope *scope, const struct record *record)
 	/* A later file of the same session has the flag too, but not that exec. */
 	scope->tasks->awaits_exec = scope->starts_at_exec && !scope->has_run &&
 				    !scope->tasks->cpu_wide;
+	if (scope->tasks->awaits_exec && record->type == PERF_RECORD_COMM &&
+	    record->comm.exec)
+		scope->all_paused = scope->starts_paused && !scope->nr_losses;
 	scope->has_run |= shows_user_code_ran(record);
 	if (record->type == PERF_RECORD_LOST ||
 	    record->type == PERF_RECORD_LOST_SAMPLES) {
 		scope->nr_losses++;
+		scope->all_paused = false;
 		scope->lost_at = max_u64(scope->lost_at, record->time);
 	}
 	if (record->cpu != PERFAUX_NONE &&
@@ -342,6 +347,8 @@ static bool knows_of_run(const struct scope *scope,
 			 const struct cpu_state *state,
 			 const struct record *record)
 {
+	if (scope->all_paused)
+		return true;
 	if (!has_same_tracer(scope, state, record))
 		return false;
 	if (state->resumed)
@@ -350,7 +357,7 @@ static bool knows_of_run(const struct scope *scope,
 }
 
 /* Says which pauses end a run of trace, and notes each pause and resume. */
-static void follow_pauses(const struct scope *scope, struct cpu_state *state,
+static void follow_pauses(struct scope *scope, struct cpu_state *state,
 			  struct anchor *anchor, const struct record *record)
 {
 	const struct perf_attr *attr = &record->event->attr;
@@ -369,6 +376,7 @@ static void follow_pauses(const struct scope *scope, struct cpu_state *state,
 		state->last_pause_ip = record->sample.ip;
 		state->last_pause_at = record->time;
 	}
+	scope->all_paused &= !attr->aux_resume;
 	if (attr->aux_pause)
 		state->nr_losses = scope->nr_losses;
 	if (attr->aux_pause || attr->aux_resume) {

@@ -20,12 +20,13 @@ struct scope {
 	/* What the first .nr_events events say. */
 	size_t nr_events;
 	bool has_aux_samples, has_pauses, has_captures, has_time, inherits;
-	bool starts_at_exec, traces_kernel; /* the tracer does */
+	bool starts_at_exec, starts_paused, traces_kernel; /* the tracer does */
 	bool other_clock; /* the records are not on the clock that trace converts to */
 	size_t cpus_with_switches; /* if it is CPU-wide */
 	size_t cpus_with_mappings; /* the same */
 
 	bool has_run; /* the records show that the command is past its exec */
+	bool all_paused; /* and that no tracer has been on since */
 	struct table cpus; /* of struct cpu_state */
 	uint64_t nr_losses, lost_at; /* records that tell of lost ones */
 };

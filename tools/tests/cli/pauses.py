@@ -4,11 +4,10 @@
 It is run as other_recorders.py is.
 """
 from other_recorders import TESTS, branches, lap_of_a, main, test
-from simulated import CALL, COLLISION, IRQ, LOST, OVERWRITE, PID, RAW, WATCHPOINT, Machine
+from simulated import CALL, COLLISION, IRQ, KERNEL, LOST, OVERWRITE, PID, RAW, WATCHPOINT, Machine
 
 TESTS.clear()
 IP = 0x400110  # where a lap of /a is interrupted
-KERNEL = 0xffff800080001000
 SWITCH_OUT = 14, b"", 1 << 13  # for Machine.add(), as a thread's own events record it
 
 
@@ -114,9 +113,46 @@ def a_pause_before_any_resume_may_end_a_run(started_paused):
     assert histories(m) == [lap_of_a(3)] * started_paused
 
 
+@test({"saw_exec": True}, {"saw_exec": False})
+def but_not_if_the_file_shows_that_the_tracer_has_been_paused_from_the_start(saw_exec):
+    m = Machine(pauses=True, resumes=True, on_exec=True, starts_paused=True, event="tracepoint")
+    (m.exec if saw_exec else m.map)("/a")
+    m.sample(IP + 4)
+    m.resume()
+    m.sample(m.lap("/a", 3))
+    m.publish()
+    assert histories(m) == [lap_of_a(3)] * saw_exec
+
+
+@test()
+def a_pause_in_doubt_costs_only_what_order_cannot_prove_after_it():
+    m = as_perf_records()
+    m.map("/a", 0x500000)
+    for loops in 2, 3, 4:
+        resumes_and_pauses(m, loops)
+    m.resume(IP)
+    m.sample(m.lap("/a", 5, interrupt=True))
+    resumes_and_pauses(m, 6)
+    m.resume()
+    m.sample(m.lap("/a", 7, 0x500000, interrupt=True))
+    m.publish()
+    assert [len(history) - 1 for history in histories(m)] == [2, 3, 4, 7]
+
+
+@test()
+def and_nothing_in_the_next_fragment():
+    m = as_perf_records(event="tracepoint")
+    m.sample(IP + 4)
+    m.start()
+    m.resume()
+    m.sample(m.lap("/a", 3))
+    m.publish()
+    assert histories(m) == [lap_of_a(3)]
+
+
 @test({"lost": True}, {"other_thread": True}, {"other_cpu": True})
-def so_may_one_whose_resume_is_not_the_last_record_here(lost=False, other_thread=False,
-                                                        other_cpu=False):
+def a_pause_may_end_a_run_though_the_last_record_here_is_a_pause(lost=False, other_thread=False,
+                                                                 other_cpu=False):
     m = as_perf_records(cpus=2, per_thread=other_cpu)
     if other_thread:
         m.resume()

@@ -6,6 +6,7 @@ Nothing here comes from libperfaux: the CPU keeps its own list of the ranges tha
 import struct
 
 BASE, ENTRY, PID = 0x400000, 0x100, 70
+KERNEL = 0xffff800080001000  # an address in it
 RESUMER = 0x100  # the ID of the event that resumes the trace, where its samples are kept
 RAW, TRUNCATED, OVERWRITE, PARTIAL, COLLISION = 0x100, 1, 2, 4, 8
 # The kind and body of each, for Machine.add().
@@ -78,7 +79,7 @@ class Machine:
     def __init__(self, cpus=1, per_thread=False, times=True, clock=False, on_exec=False,
                  aux_samples=False, ids=True, other_clock=False, switches=False, cpu_wide=False,
                  event="cycles", period=1, pauses=False, counts=False, names_cpus=True,
-                 resumes=False, kernel=False):
+                 resumes=False, kernel=False, starts_paused=False):
         self.counts, self.names_cpus = counts, names_cpus
         self.per_thread, self.times, self.clock, self.ids = per_thread, times, clock, ids
         self.time, self.cpu, self.tid = 10**6, 0, PID
@@ -97,6 +98,8 @@ class Machine:
             if pauses and identifier == 2:
                 # aux_pause, and the mark of a recorder that keeps only the first after a resume.
                 attr = attr.ljust(116, b"\0") + struct.pack("<I", 2) + b"1!pauses" * (not resumes)
+            if identifier == 1:
+                attr = attr.ljust(116, b"\0") + struct.pack("<I", starts_paused)
             if identifier == RESUMER:
                 attr = attr.ljust(116, b"\0") + struct.pack("<I", 4)
             self.data += record(64, attr.ljust(128, b"\0") + struct.pack("<Q", identifier))

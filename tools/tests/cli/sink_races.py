@@ -4,8 +4,8 @@
 buffers/sinks.h has the words. It is run as other_recorders.py is.
 """
 from other_recorders import TESTS, branches, lap_of_a, main, ranges, test
-from simulated import (BARRIER, LOST, OVERWRITE, SYNC, THROTTLE, TRUNCATED, UNTHROTTLE, Machine,
-                       frames)
+from simulated import (BARRIER, KERNEL, LOST, OVERWRITE, SYNC, THROTTLE, TRUNCATED, UNTHROTTLE,
+                       Machine, frames)
 
 TESTS.clear()
 MS = 10**6
@@ -53,7 +53,7 @@ class Board(Machine):
     def is_on(self, cpu):
         """A sample in the kernel shows that, and takes no part in the order."""
         self.cpu = cpu
-        self.sample(0xffff800080001000)
+        self.sample(KERNEL)
 
     def empties(self, cpu, flags=0):
         self.cpu = cpu
@@ -438,14 +438,21 @@ def a_publishing_pause_with_no_trace_does_not_take_the_run_of_one_in_doubt(start
     assert branches(m)[-1] == []
 
 
-@test()
-def nor_does_one_that_may_have_found_the_trace_off():
+@test({"restarted": True}, {"paused": True}, {})
+def one_that_may_have_had_no_run_takes_only_a_batch_that_is_all_its_own(restarted=False,
+                                                                        paused=False):
     m = Board(pauses=True, resumes=True)
     m.starts(0)
-    ip = m.runs(0, 9)
+    m.resume(KERNEL - 64)
+    m.runs(0, 2)
+    if restarted:
+        m.starts(0)
+    if paused:
+        m.sample(0x400110)
+        m.resume(KERNEL - 64)
     m.empties(0)
-    m.sample(ip)
-    assert m.histories() == []
+    m.sample(KERNEL)
+    assert branches(m)[-1] == ([] if restarted or paused else lap_of_a(2))
 
 
 @test()
