@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
 #include <linux/hw_breakpoint.h>
 #include "slices/payload.h"
+#include "window/pauses.h"
 #include "window/scope.h"
 
 #define MAX_ABSENCES (1 << 16) /* from one CPU, between two of its fragments */
@@ -9,13 +10,8 @@
 struct cpu_state {
 	uint64_t time; /* of the last sample that took trace in its payload */
 	uint64_t ip, ip_at; /* the address and time of the last sample */
-	uint64_t started_at, last_pause_ip,
-		last_pause_at; /* as in struct anchor */
-	bool resumed, paused; /* as far as recorded samples show */
-	/* The time, address and thread of the last that did either. */
-	uint64_t toggled_at, toggled_ip;
-	uint32_t toggled_by;
-	uint64_t nr_losses; /* at the last pause */
+	uint64_t started_at; /* as in struct anchor */
+	struct pause_state pauses;
 	VEC(struct absence) absences; /* oldest first */
 	uint64_t forgotten_until; /* those before this time are gone */
 	struct tenures tenures;
@@ -311,83 +307,6 @@ static uint64_t switched_at(const struct scope *scope, uint32_t tid)
 	return max_u64(thread->switched_at, scope->lost_at);
 }
 
-/* Whether @record's thread has the tracer that was last paused or resumed here, as it was left. */
-static bool has_same_tracer(const struct scope *scope,
-			    const struct cpu_state *state,
-			    const struct record *record)
-{
-	const struct thread *thread = tasks_thread(scope->tasks, record->tid);
-
-	if (scope->tasks->cpu_wide)
-		return true;
-	if (!thread || state->toggled_by != record->tid)
-		return false;
-	/* One that is not inherited may follow its thread to other CPUs. */
-	if (!scope->inherits)
-		return thread_left_at(thread) <= state->toggled_at;
-	/* Linux swaps the events of two siblings when it switches between them. */
-	return scope->tasks->threads.len == 1 ||
-	       max_u64(state->started_at, thread->switched_at) <=
-		       state->toggled_at;
-}
-
-/* Whether it may be that no traced code ran between the last resume and a sample at @ip. */
-static bool run_may_be_empty(const struct scope *scope,
-			     const struct cpu_state *state, uint64_t ip)
-{
-	if (ip == state->toggled_ip && !is_kernel(ip))
-		return true;
-	return is_kernel(ip) && !scope->traces_kernel &&
-	       (is_kernel(state->toggled_ip) ||
-		state->started_at > state->toggled_at);
-}
-
-/* Whether the records show if there is trace between the last pause and @record. */
-static bool knows_of_run(const struct scope *scope,
-			 const struct cpu_state *state,
-			 const struct record *record)
-{
-	if (scope->all_paused)
-		return true;
-	if (!has_same_tracer(scope, state, record))
-		return false;
-	if (state->resumed)
-		return !run_may_be_empty(scope, state, record->sample.ip);
-	return state->paused && state->nr_losses == scope->nr_losses;
-}
-
-/* Says which pauses end a run of trace, and notes each pause and resume. */
-static void follow_pauses(struct scope *scope, struct cpu_state *state,
-			  struct anchor *anchor, const struct record *record)
-{
-	const struct perf_attr *attr = &record->event->attr;
-
-	anchor->pauses = attr->aux_pause;
-	anchor->ends_run = attr->sig_data == FIRST_PAUSES_MARK;
-	anchor->may_end_run = false;
-	if (anchor->pauses && !anchor->ends_run) {
-		anchor->may_end_run = !knows_of_run(scope, state, record);
-		anchor->ends_run = state->resumed && !anchor->may_end_run;
-	}
-	anchor->after_loss = state->nr_losses != scope->nr_losses;
-	anchor->last_pause_ip = state->last_pause_ip;
-	anchor->last_pause_at = state->last_pause_at;
-	if (anchor->ends_run || anchor->may_end_run) {
-		state->last_pause_ip = record->sample.ip;
-		state->last_pause_at = record->time;
-	}
-	scope->all_paused &= !attr->aux_resume;
-	if (attr->aux_pause)
-		state->nr_losses = scope->nr_losses;
-	if (attr->aux_pause || attr->aux_resume) {
-		state->resumed = attr->aux_resume;
-		state->paused = attr->aux_pause;
-		state->toggled_at = record->time;
-		state->toggled_ip = record->sample.ip;
-		state->toggled_by = record->tid;
-	}
-}
-
 int scope_place(struct scope *scope, struct anchor *anchor,
 		const struct record *record, bool *stale)
 {
@@ -411,7 +330,7 @@ int scope_place(struct scope *scope, struct anchor *anchor,
 	anchor->switched_at =
 		samples_at_once(attr) ? 0 : switched_at(scope, record->tid);
 	anchor->event = record->event->index;
-	*stale = state->paused && !attr->aux_pause;
+	*stale = state->pauses.paused && !attr->aux_pause;
 
 	/* A snapshot that was refused leaves its trace to the next (AUXS-08). */
 	if (!payload_is_empty(sample->aux, sample->aux_size))
@@ -420,7 +339,7 @@ int scope_place(struct scope *scope, struct anchor *anchor,
 		state->ip = sample->ip;
 		state->ip_at = record->time;
 	}
-	follow_pauses(scope, state, anchor, record);
+	pauses_follow(scope, &state->pauses, anchor, record);
 	return 0;
 }
 
