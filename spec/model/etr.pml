@@ -57,7 +57,7 @@ inline tmc_enable_etr_sink_perf()
 }
 
 /* In an NMI it only tries the lock, and may go without. */
-/* C: tmc_update_etr_buffer 3220343b */
+/* C: tmc_update_etr_buffer df44bbc0 */
 inline tmc_update_etr_buffer(stopping)
 {
 	if
@@ -70,7 +70,7 @@ inline tmc_update_etr_buffer(stopping)
 }
 
 /* Leaves in @status whether it refused. The other CPU can always hold the lock. */
-/* C: tmc_etr_copy_window 854343a1 */
+/* C: tmc_etr_copy_window a5c9a48f */
 /* C: __tmc_etr_copy_window bbe5f2a2 */
 inline tmc_etr_copy_window()
 {
