@@ -54,13 +54,27 @@ exits()
 	grep -qF -- "${3:-}" "$part/$1.said"
 }
 
-# chains NAME COUNT PATTERN: so many samples have a callchain that matches.
+# For each sample of NAME, 1 if its thread was switched in less than 200 us before; else 0.
+just_switched_in()
+{
+	alone perf script -f -D -i "$part/$1.data" --no-itrace 2>/dev/null | awk '
+		/PERF_RECORD_ITRACE_START/ { started = $2 }
+		/PERF_RECORD_SAMPLE/ { print $2 - started < 200000 }'
+}
+
+# chains NAME COUNT PATTERN: so many samples have a callchain that matches. A window does not
+# reach back past a switch of task, so one that follows a switch may have only the start of it.
 chains()
 {
+	local whole cut
+
 	"$perfaux" script -i "$part/$1.data" --symfs root --itrace=G -F ip,sym |
 		awk 'NF { line = line $2 " " } !NF && line { print line; line = "" }' |
 		tee chains
-	same "$2" "$(grep -cE "$3" chains)"
+	whole=$(grep -cE "$3" chains) || true
+	cut=$(paste <(just_switched_in "$1") chains | awk -F'\t' -v full="${3#^}" '
+		$1 && $2 != full && index(full, $2) == 1 { cut = 1 } END { print cut + 0 }')
+	((cut && whole == $2 - 1)) || same "$2" "$whole"
 }
 
 in_program()
