@@ -110,7 +110,7 @@ class Cpu:
             return
         if self.paused:
             self.paused, self.synced_at = False, None
-            if self.world.resumes:
+            if self.m.keeps_resumes:
                 self.m.resume()
                 self.world.truth.append(None)
             return
@@ -147,7 +147,6 @@ class Cpu:
 class World:
     def __init__(self, seed, stock, pauses, clock, resumes=False):
         self.rng, self.stock, self.pauses = random.Random(seed), stock, pauses
-        self.resumes = resumes  # whether their samples are kept
         self.longest_copy = self.rng.choice([50, 500, 5000])
         self.longest_absence = self.rng.choice([300, 3000, 30000])
         self.longest_stays = self.rng.choice([[0, 2], [2, 12], [0, 2, 60]])  # in laps

@@ -71,6 +71,11 @@ def branches(machine, *words):
             for line in out.splitlines()]
 
 
+def histories(machine):
+    """The same, of only the samples that have any."""
+    return [history for history in branches(machine) if history]
+
+
 def lap_of_a(loops):
     return [(0x40011c, 0x400110), (0x40010c, 0x400118)] + [(0x400108, 0x400100)] * (loops - 1)
 

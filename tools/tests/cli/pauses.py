@@ -3,16 +3,12 @@
 
 It is run as other_recorders.py is.
 """
-from other_recorders import TESTS, branches, lap_of_a, main, test
+from other_recorders import TESTS, branches, histories, lap_of_a, main, test
 from simulated import CALL, COLLISION, IRQ, KERNEL, LOST, OVERWRITE, PID, RAW, WATCHPOINT, Machine
 
 TESTS.clear()
 IP = 0x400110  # where a lap of /a is interrupted
 SWITCH_OUT = 14, b"", 1 << 13  # for Machine.add(), as a thread's own events record it
-
-
-def histories(m):
-    return [history for history in branches(m) if history]
 
 
 def as_perf_records(**options):

@@ -80,7 +80,7 @@ class Machine:
                  aux_samples=False, ids=True, other_clock=False, switches=False, cpu_wide=False,
                  event="cycles", period=1, pauses=False, counts=False, names_cpus=True,
                  resumes=False, kernel=False, starts_paused=False):
-        self.counts, self.names_cpus = counts, names_cpus
+        self.counts, self.names_cpus, self.keeps_resumes = counts, names_cpus, resumes
         self.per_thread, self.times, self.clock, self.ids = per_thread, times, clock, ids
         self.time, self.cpu, self.tid = 10**6, 0, PID
         self.trace, self.ranges, self.size = bytearray(), [], 0
@@ -202,8 +202,8 @@ class Machine:
         trace, self.trace, self.synced_at = bytes(self.trace), bytearray(), None
         return trace
 
-    def sample(self, ip, payload=None):
-        body = struct.pack("<QQ", 2, ip) + self.fields()
+    def sample(self, ip, payload=None, event_id=2):
+        body = struct.pack("<QQ", event_id, ip) + self.fields()
         if payload is not None:
             payload = bytes(-len(payload) % 8) + payload
             self.size += len(payload)
@@ -213,8 +213,7 @@ class Machine:
     def resume(self, ip=BASE + ENTRY):
         """The sample of a resume, which perf keeps and our recorder does not."""
         self.synced_at = None
-        body = struct.pack("<QQ", RESUMER, ip) + self.fields()
-        self.data += record(9, body, 1 if ip >> 63 else 2)
+        self.sample(ip, event_id=RESUMER)
 
     def save(self, trace, offset):
         trace += bytes(-len(trace) % 8)

@@ -3,7 +3,7 @@
 
 buffers/sinks.h has the words. It is run as other_recorders.py is.
 """
-from other_recorders import TESTS, branches, lap_of_a, main, ranges, test
+from other_recorders import TESTS, branches, histories, lap_of_a, main, ranges, test
 from simulated import (BARRIER, KERNEL, LOST, OVERWRITE, SYNC, THROTTLE, TRUNCATED, UNTHROTTLE,
                        Machine, frames)
 
@@ -17,7 +17,6 @@ class Board(Machine):
     def __init__(self, sinks=(7, 7), ring=False, **options):
         super().__init__(cpus=len(sinks), **options)
         self.frames, self.flags = b"", OVERWRITE * ring
-        self.keeps_resumes = options.get("resumes", False)
         self.map("/a")
         for self.cpu, sink in enumerate(sinks):
             if sink:
@@ -61,9 +60,6 @@ class Board(Machine):
         published, self.frames = self.frames, b""
         return published
 
-    def histories(self):
-        return [history for history in branches(self) if history]
-
 
 @test({"publisher": 0}, {"publisher": 1})
 def a_pause_takes_no_interrupt_from_trace_that_was_published_before_it(publisher):
@@ -91,7 +87,7 @@ def a_cpu_that_joins_during_the_copy_takes_no_interrupt_of_its_stay_before(clock
     m.wait(20 if large else 5)
     m.frames += bytes([1, *bytes(15)]) * (large << 18)
     m.empties(1)
-    assert m.histories() == []
+    assert histories(m) == []
 
 
 @test()
@@ -103,7 +99,7 @@ def but_with_no_late_start_on_that_sink_its_samples_are_sure():
     m.starts(2)
     m.wait(5)
     m.empties(1)
-    assert m.histories() == [lap_of_a(2)]
+    assert histories(m) == [lap_of_a(2)]
 
 
 @test({"sinks": (7, 7)}, {"sinks": ()})
@@ -119,7 +115,7 @@ def nor_does_it_take_a_later_one_once_the_sink_runs_again(sinks):
     m.sample(ip)
     m.runs(0, 5)
     m.empties(0)
-    assert m.histories() == []
+    assert histories(m) == []
 
 
 @test()
@@ -133,7 +129,7 @@ def what_is_emptied_long_after_a_start_is_another_sink():
     m.empties(1)
     m.frames = own
     m.empties(0)
-    assert m.histories() == [lap_of_a(2)]
+    assert histories(m) == [lap_of_a(2)]
 
 
 @test({"overlap": True}, {"overlap": False}, {"overlap": True, "sinks": ()},
@@ -152,7 +148,7 @@ def nothing_is_dropped_while_stays_overlap(overlap, sinks=(7, 7), throttled=Fals
         m.is_on(0)
     m.wait()
     m.empties(1)
-    assert m.histories() == [lap_of_a(2)] * bool(overlap and sinks and not throttled)
+    assert histories(m) == [lap_of_a(2)] * bool(overlap and sinks and not throttled)
 
 
 BUFFERS = {}, {"per_thread": True}, {"per_thread": True, "names_cpus": False}
@@ -167,7 +163,7 @@ def a_throttle_or_lost_records_may_hide_a_drop(lost, **options):
     m.wait()
     m.runs(0, 5)
     m.empties(0)
-    assert m.histories() == []
+    assert histories(m) == []
 
 
 @test({"lost": False}, {"lost": True})
@@ -178,7 +174,7 @@ def or_a_start_during_the_copy(lost):
     m.add(*LOST if lost else UNTHROTTLE)
     m.is_sampled(0, 2, lost=True)
     m.empties(1)
-    assert m.histories() == []
+    assert histories(m) == []
 
 
 @test()
@@ -191,7 +187,7 @@ def records_that_one_cpu_lost_may_hide_that_it_emptied_the_sink():
     m.wait()
     m.runs(0, 5)
     m.empties(0)
-    assert m.histories() == []
+    assert histories(m) == []
 
 
 @test()
@@ -202,7 +198,7 @@ def a_threads_own_buffer_may_lack_a_stay_that_another_thread_outlasted():
     m.starts(0)
     m.runs(0, 5)
     m.empties(0)
-    assert m.histories() == []
+    assert histories(m) == []
 
 
 @test({"restarted": False}, {"restarted": True})
@@ -222,7 +218,7 @@ def a_tracer_that_ran_out_of_room_is_off_until_it_starts_again(restarted):
         m.runs(0, 5)
     m.wait()
     m.empties(1)
-    assert m.histories() == [lap_of_a(2)] * restarted
+    assert histories(m) == [lap_of_a(2)] * restarted
 
 
 @test()
@@ -234,7 +230,7 @@ def perf_may_take_a_sample_after_it_has_stopped_the_tracer():
     m.is_sampled(0, 2, lost=True)
     m.wait()
     m.empties(1)
-    assert m.histories() == []
+    assert histories(m) == []
 
 
 @test()
@@ -247,7 +243,7 @@ def a_sample_from_before_its_tracer_started_has_no_trace():
     m.runs(0, 5)
     m.wait()
     m.empties(1)
-    assert m.histories() == []
+    assert histories(m) == []
 
 
 @test({"other_traces": False}, {"other_traces": True}, {"paused": True}, {"joined": True})
@@ -274,16 +270,22 @@ def the_pause_that_ends_a_stall_takes_no_later_interrupt(other_traces=False, pau
         m.syncs(1)
     m.wait()
     m.empties(0)
-    assert m.histories() == []
+    assert histories(m) == []
 
 
-@test()
-def nor_if_another_cpu_publishes_what_follows_the_stall():
+def maybe_stalled():
+    """CPU 0 may have started just as CPU 1 left an empty sink."""
     m = Board(pauses=True)
     m.starts(1)
     m.wait()
     m.starts(0)
     m.wait()
+    return m
+
+
+@test()
+def nor_if_another_cpu_publishes_what_follows_the_stall():
+    m = maybe_stalled()
     m.is_sampled(0, 2, lost=True)
     m.wait()
     m.starts(1)
@@ -298,11 +300,7 @@ def nor_if_another_cpu_publishes_what_follows_the_stall():
 
 @test()
 def nor_if_its_sample_is_timed_just_after_that_cpus_start():
-    m = Board(pauses=True)
-    m.starts(1)
-    m.wait()
-    m.starts(0)
-    m.wait()
+    m = maybe_stalled()
     ip = m.runs(0, 2, lost=True)
     m.starts(1)
     m.syncs(1)
@@ -313,7 +311,7 @@ def nor_if_its_sample_is_timed_just_after_that_cpus_start():
     m.is_on(0)
     m.wait()
     m.empties(1)
-    assert m.histories() == []
+    assert histories(m) == []
 
 
 @test()
@@ -333,7 +331,7 @@ def nor_does_a_cpu_that_left_during_the_stall_and_came_back():
     m.is_on(1)
     m.wait()
     m.empties(0)
-    assert m.histories() == []
+    assert histories(m) == []
 
 
 @test({"sampled": False}, {"sampled": True}, {"sampled": False, "sampled_at_once": True})
@@ -355,7 +353,7 @@ def the_first_to_start_may_be_overtaken_by_a_cpu_that_leaves_at_once(sampled,
     if not sampled:
         m.runs(0, 5)
     m.empties(0)
-    assert m.histories() == [lap_of_a(2)] * sampled
+    assert histories(m) == [lap_of_a(2)] * sampled
 
 
 @test({"first": True}, {"stopped": True}, {"paused": True}, {"cpu_wide": True}, {"beside": True})
@@ -421,7 +419,7 @@ def nor_does_that_pause_take_any_of_the_next_batch_however_late_its_sample_is():
     m.wait()
     m.is_on(0)
     m.empties(1)
-    assert m.histories() == []
+    assert histories(m) == []
 
 
 @test({}, {"resumes": True}, {"resumes": True, "started_paused": False})
@@ -474,7 +472,7 @@ def a_cpu_is_not_yet_in_the_sink_at_the_record_of_its_start():
     m.runs(0, 5)
     m.wait()
     m.empties(1)
-    assert m.histories() == []
+    assert histories(m) == []
 
 
 @test()
@@ -520,7 +518,7 @@ def a_pause_after_lost_records_may_not_be_the_one_that_ended_the_run():
     m.wait()
     m.sample(m.runs(0, 9))
     m.empties(0)
-    assert m.histories() == []
+    assert histories(m) == []
 
 
 @test({}, {"ring": True}, {"truncated": True})
@@ -538,7 +536,7 @@ def a_sample_takes_nothing_from_frames_that_come_twice(ring=False, truncated=Fal
     m.is_sampled(0, 2, lost=True)
     m.frames = held
     m.empties(0)
-    assert m.histories() == []
+    assert histories(m) == []
 
 
 @test({"one_sink": False}, {"one_sink": True})
